@@ -1,0 +1,3 @@
+from ngramstore.cli.main import main
+
+main()

@@ -1,0 +1,154 @@
+"""Commands that add and subtract text."""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from ngramstore import IngestError, IngestReport, InputError, Store
+from ngramstore.cli import options as o
+from ngramstore.cli.output import counted, notify, progress_bar, show, show_json
+from ngramstore.settings import DEFAULT_MEMORY
+
+
+def show_report(report: IngestReport, json: bool) -> None:
+    if json:
+        show_json(report)
+    else:
+        changes = ("added", "replaced", "unchanged", "removed", "skipped")
+        parts = [f"{getattr(report, change):,} {change}" for change in changes if getattr(report, change)]
+        if report.duplicates:
+            parts.append(f"{report.duplicates:,} identical to another file and counted once")
+        if report.failures:
+            parts.append(f"{len(report.failures):,} failed")
+        size = f" ({counted(report.sentences, 'sentence')}, {counted(report.tokens, 'token')})"
+        show(f"sources: {', '.join(parts) or 'none'}{size * bool(report.tokens)}")
+
+
+def show_failures(failures: tuple[str, ...]) -> None:
+    for failure in failures:
+        notify(f"error: {failure}")
+    if failures:
+        raise Exit(1)
+
+
+def ingest(
+    paths: Annotated[list[str], Argument(metavar="PATH", help="Files, folders, archives, or - for standard input.")],
+    order: o.Order = None,
+    tokenizer: o.Tokenizer = None,
+    lowercase: o.Lowercase = False,
+    split: o.Split = None,
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="Name the one file so, not by its path.")] = None,
+    tag: o.Tags = None,
+    time: o.Time = None,
+    replace: Annotated[bool, Option("--replace", help="Overwrite another host's file of the same path.")] = False,
+    sync: Annotated[bool, Option("--sync", help="Also forget the folder's files that no longer exist.")] = False,
+    encoding: o.Encoding = None,
+    format: o.Format = None,
+    field: o.Field = None,
+    name_field: o.NameField = None,
+    tag_field: Annotated[
+        list[str] | None, Option(metavar="LABEL=PATH", help="Tag each record LABEL:value. Repeatable.")
+    ] = None,
+    time_field: Annotated[str | None, Option(metavar="PATH", help="Take each record's time from this field.")] = None,
+    include: o.Include = None,
+    exclude: o.Exclude = None,
+    memory: o.Memory = DEFAULT_MEMORY,
+    db: o.Db = o.DEFAULT_DB,
+    model: o.ModelName = o.DEFAULT_MODEL,
+    json: o.Json = False,
+) -> None:
+    """Learn from files. One that has changed replaces its old self; one that has not is left alone.
+
+    Example: ngramstore ingest examples/harbour.txt
+    """
+    with Store(db, memory=memory) as store, progress_bar() as progress:
+        target = store.model(
+            model, create=True, lazy=True, order=order, tokenizer=tokenizer, lowercase=lowercase or None
+        )
+        try:
+            report = target.ingest(
+                paths,
+                name=name,
+                tags=tag or (),
+                time=time,
+                replace=replace,
+                sync=sync,
+                progress=progress,
+                split=split,
+                encoding=encoding,
+                format=format,
+                field=field,
+                name_field=name_field,
+                tag_fields=o.pairs("--tag-field", "LABEL=PATH", tag_field),
+                time_field=time_field,
+                include=include or (),
+                exclude=exclude or (),
+            )
+        except IngestError as error:
+            report = error.report
+    if json or report != IngestReport(failures=report.failures):
+        show_report(report, json)
+    show_failures(report.failures)
+
+
+def learn(
+    text: Annotated[str, Argument(metavar="TEXT", help="What to learn.")],
+    order: o.Order = None,
+    tokenizer: o.Tokenizer = None,
+    lowercase: o.Lowercase = False,
+    split: o.Split = None,
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="A name to replace or forget it by.")] = None,
+    tag: o.Tags = None,
+    time: o.Time = None,
+    db: o.Db = o.DEFAULT_DB,
+    model: o.ModelName = o.DEFAULT_MODEL,
+    json: o.Json = False,
+) -> None:
+    """Learn one string.
+
+    Example: ngramstore learn "A dog is barking." --name message-17 --tag user:alice
+    """
+    with Store(db) as store:
+        target = store.model(
+            model, create=True, lazy=True, order=order, tokenizer=tokenizer, lowercase=lowercase or None
+        )
+        report = target.learn(text, name=name, tags=tag or (), time=time, split=split)
+    if report.skipped:
+        raise InputError("the text is blank, so there is nothing to learn")
+    show_report(report, json)
+
+
+def forget(
+    names: Annotated[list[str] | None, Argument(metavar="NAME", help="Sources' names, files or folders.")] = None,
+    tag: o.WithTags = None,
+    before: Annotated[str | None, Option(metavar="DATE", help="Only sources older than this.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="List what would go, and change nothing.")] = False,
+    missing_ok: Annotated[bool, Option("--missing-ok", help="Succeed even if nothing matches.")] = False,
+    all_models: Annotated[bool, Option("--all-models", help="Forget in every model of the database.")] = False,
+    vacuum: Annotated[bool, Option("--vacuum", help="Then rewrite the file, or vacuum the tables.")] = False,
+    memory: o.Memory = DEFAULT_MEMORY,
+    db: o.Db = o.DEFAULT_DB,
+    model: o.ModelName = o.DEFAULT_MODEL,
+    json: o.Json = False,
+) -> None:
+    """Subtract sources, exactly, as if they had never been learned.
+
+    Example: ngramstore forget --tag user:alice --vacuum
+    """
+    with Store(db, memory=memory) as store, progress_bar() as progress:
+        report = (store if all_models else store.model(model)).forget(
+            names or (),
+            tags=tag or (),
+            before=before,
+            dry_run=dry_run,
+            missing_ok=missing_ok,
+            progress=progress,
+        )
+        if vacuum and not dry_run:
+            store.vacuum()
+    if json:
+        show_json(report)
+        return
+    for name in report.names if dry_run else ():
+        show(name)
+    show(f"{'would forget' if dry_run else 'forgot'} {counted(report.removed, 'source')}")

@@ -1,0 +1,119 @@
+"""Commands that judge text."""
+
+import math
+import sys
+from itertools import islice
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ngramstore import ArgumentError, Perplexity, PerplexityError, Score
+from ngramstore.cli import options as o
+from ngramstore.cli.learning import show_failures
+from ngramstore.cli.output import counted, plain, show, show_json, show_table
+from ngramstore.settings import DEFAULT_MEMORY
+
+_LINES_PER_CALL = 50_000
+
+
+def score(
+    texts: Annotated[
+        list[str] | None, Argument(metavar="TEXT", help="Sentences; else each line of standard input.")
+    ] = None,
+    smoothing: o.Smoothing = "kneser-ney",
+    no_bos: Annotated[bool, Option("--no-bos", help="The text need not open a sentence.")] = False,
+    no_eos: Annotated[bool, Option("--no-eos", help="The text need not end a sentence.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Show each token's probability and matched length.")] = False,
+    encoding: o.Encoding = None,
+    memory: o.Memory = DEFAULT_MEMORY,
+    db: o.Db = o.DEFAULT_DB,
+    model: o.ModelName = o.DEFAULT_MODEL,
+    json: o.Json = False,
+) -> None:
+    """Give each sentence's log10 probability; nearer to 0 is likelier.
+
+    Example: ngramstore score "The tide is out." "The tide is was."
+    """
+    from ngramstore.inputs.streams import stdin_lines
+
+    if not texts and sys.stdin.isatty():
+        raise ArgumentError("give the sentences as arguments, or pipe them in, one a line")
+    lines = iter(texts) if texts and texts != ["-"] else stdin_lines(encoding)
+    scores: list[Score] = []
+    with o.open_model(db, model, memory) as source:
+        while batch := list(islice(lines, _LINES_PER_CALL)):
+            found = source.score_many(batch, smoothing=smoothing, bos=not no_bos, eos=not no_eos, explain=explain)
+            if json:
+                scores += found
+            else:
+                _show_scores(found, explain)
+    if json:
+        show_json({"sentences": [plain(each) | {"impossible": math.isinf(each.log10)} for each in scores]})
+
+
+def _show_scores(scores: list[Score], explain: bool) -> None:
+    def log10(value: float) -> str:
+        return f"{value:.4f}" if math.isfinite(value) else "impossible"
+
+    for group in [[each] for each in scores] if explain else [scores]:
+        show_table(([log10(each.log10), each.text] for each in group), "><")
+        steps = [
+            [
+                step.token,
+                log10(step.log10),
+                f"{10**step.log10:.4g}",
+                f"{step.length}-gram" if step.length else "unknown",
+            ]
+            for step in group[0].steps
+        ]
+        show_table(steps, "<><<", indent="  ")
+
+
+def perplexity(
+    paths: Annotated[list[str], Argument(metavar="PATH", help="Files, folders, archives, or - for standard input.")],
+    smoothing: o.Smoothing = "kneser-ney",
+    each: Annotated[bool, Option("--each", help="Print a line of JSON for each file or record instead.")] = False,
+    split: o.Split = None,
+    encoding: o.Encoding = None,
+    format: o.Format = None,
+    field: o.Field = None,
+    name_field: o.NameField = None,
+    include: o.Include = None,
+    exclude: o.Exclude = None,
+    memory: o.Memory = DEFAULT_MEMORY,
+    db: o.Db = o.DEFAULT_DB,
+    model: o.ModelName = o.DEFAULT_MODEL,
+    json: o.Json = False,
+) -> None:
+    """Measure how surprising held-out text is; lower is closer to the corpus.
+
+    Example: ngramstore perplexity examples/harbour.txt
+    """
+    failures: tuple[str, ...] = ()
+    with o.open_model(db, model, memory) as source:
+        try:
+            result = source.perplexity(
+                paths,
+                smoothing=smoothing,
+                each=show_json if each else None,
+                split=split,
+                encoding=encoding,
+                format=format,
+                field=field,
+                name_field=name_field,
+                include=include or (),
+                exclude=exclude or (),
+            )
+        except PerplexityError as error:
+            result, failures = error.result, error.failures
+    if result.tokens and not each:
+        (show_json if json else _show_perplexity)(result)
+    show_failures(failures)
+
+
+def _show_perplexity(result: Perplexity) -> None:
+    overall, known = (
+        f"{value:.6g}" if math.isfinite(value) else "infinite" for value in (result.perplexity, result.perplexity_known)
+    )
+    unknown = counted(result.unknown, "unknown word")
+    show(f"perplexity {overall} over {counted(result.tokens, 'token')}; {known} without the {unknown}")

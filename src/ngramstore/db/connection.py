@@ -1,0 +1,143 @@
+"""What the rest of the package may ask of a connection, whichever database is behind it."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from ngramstore.arrays import Array
+from ngramstore.errors import DatabaseError
+
+VERSION_TABLE = "ngramstore_version"
+SCHEMA_VERSIONS = ("0001",)
+PAGE_ROWS = 8192
+
+Row = tuple[Any, ...]
+log = logging.getLogger("ngramstore")
+
+
+class CountRows(NamedTuple):
+    """Rows of the count table that share a model and a length, in key order."""
+
+    model_id: int
+    n: int
+    prefixes: list[str]
+    words: list[str]
+    counts: Array
+    continuations: Array
+
+
+class Interrupted(DatabaseError):
+    """The connection broke or the server was busy; the same call may work in a moment."""
+
+
+def wait_for(attempt: Callable[[], bool], what: str) -> None:
+    """Repeat an attempt that blocks only briefly, so that Ctrl-C is heard. Say so if it takes a while."""
+    failures = 0
+    while not attempt():
+        failures += 1
+        if failures == 2:
+            log.warning("waiting for %s to finish", what)
+
+
+class Connection(ABC):
+    dialect: ClassVar[str]
+    """SQLAlchemy's name for the database and driver."""
+    engine_options: ClassVar[dict[str, Any]] = {}
+    shared_between_hosts: ClassVar[bool]
+    driver: Any
+    reusable = True
+
+    @abstractmethod
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        """Run SQL that marks its parameters with `?`."""
+
+    @abstractmethod
+    def compiled_rows(self, sql: str, parameters: Any) -> list[Row]:
+        """Run SQL that SQLAlchemy compiled for `dialect`."""
+
+    @abstractmethod
+    def pages(self, sql: str, parameters: Sequence[Any] = (), size: int = PAGE_ROWS) -> Iterator[list[Row]]:
+        """Like `rows`, in bounded memory."""
+
+    @abstractmethod
+    def insert(self, table: str, rows: Sequence[Row]) -> None: ...
+
+    @abstractmethod
+    def schema_version(self) -> str | None: ...
+
+    @abstractmethod
+    def begin_read(self, models: Sequence[str]) -> None: ...
+
+    def end_read(self) -> None:
+        self.commit()
+
+    @abstractmethod
+    def begin_write(self, model: str | None) -> None:
+        """Start a transaction that holds the write lock of a model, or of the schema."""
+
+    @abstractmethod
+    def commit(self) -> None: ...
+
+    @abstractmethod
+    def rollback(self) -> None: ...
+
+    def leave_receipt(self, receipt: int) -> None:  # noqa: B027
+        """Record this write, where a commit's answer can get lost."""
+
+    def has_receipt(self, receipt: int) -> bool:
+        return False
+
+    def close(self) -> None:
+        self.driver.close()
+
+    @abstractmethod
+    def load_counts(self, batches: Iterable[CountRows]) -> None:
+        """Insert rows that are known to be new. Making the batches must not use this connection."""
+
+    def after_load(self) -> None:  # noqa: B027
+        """Let the planner catch up with a bulk load."""
+
+    def fold_into_one_file(self) -> None:  # noqa: B027
+        """Make the database fit for handing out, where it is a file."""
+
+    def distribute(self) -> int:
+        """Shard the count table by prefix, unless it is already. Returns the number of shards."""
+        raise DatabaseError("only Postgres with Citus can be distributed; copy the model there first")
+
+    @abstractmethod
+    def add_counts(self, rows: CountRows) -> list[Row]:
+        """Add to rows, or insert them. Returns each one's (prefix, word, count, continuation), in any order."""
+
+    @abstractmethod
+    def delete_counts(self, model_id: int, n: int, prefixes: list[str], words: list[str]) -> None: ...
+
+    @abstractmethod
+    def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:
+        """Like `rows`, for SQL with `{among}` as its last condition: that a column is one of `values`."""
+
+    @abstractmethod
+    def joined_columns(self, sql: str, parameters: Sequence[Any], columns: Sequence[str]) -> Row:
+        """Each of a query's columns as one string, in the query's order, with spaces between values."""
+
+    @abstractmethod
+    def size_on_disk(self) -> int: ...
+
+    @abstractmethod
+    def vacuum(self) -> None: ...
+
+
+class Backend(ABC):
+    """Where a database is, and how to reach it."""
+
+    label: str
+    """Safe to show: it holds no password."""
+    files: tuple[str, ...] = ()
+    single_connection = False
+
+    @abstractmethod
+    def connect(self, create: bool) -> Connection: ...
+
+    @abstractmethod
+    def translate(self, error: BaseException) -> DatabaseError | None:
+        """Our error for one of the driver's; None for any other."""

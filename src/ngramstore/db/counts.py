@@ -1,0 +1,81 @@
+"""Reads of the count table. These are the hot statements, so they are plain SQL on the driver's connection."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ngramstore.arrays import Array
+from ngramstore.db.connection import Connection, Row
+
+_OF_LENGTH = "FROM ngramstore_ngrams WHERE model_id = ? AND n = ?"
+_LAST_CHARACTER = "\U0010ffff"
+
+
+class CountTable:
+    """One model's rows. Words always come in code-point order."""
+
+    def __init__(self, connection: Connection, model_id: int) -> None:
+        self._connection = connection
+        self._id = model_id
+
+    def after(self, prefix: str, n: int) -> list[Row]:
+        """(word, count) for every word seen after a prefix."""
+        return self._connection.rows(
+            f"SELECT word, count {_OF_LENGTH} AND prefix = ? ORDER BY word", (self._id, n, prefix)
+        )
+
+    def after_each(self, prefixes: list[str], n: int) -> list[Row]:
+        """(prefix, word, count, continuation) for every word seen after any of the prefixes."""
+        sql = f"SELECT prefix, word, count, continuation {_OF_LENGTH} AND prefix {{among}} ORDER BY prefix, word"
+        return self._connection.rows_among(sql, (self._id, n), prefixes)
+
+    def among(self, prefix: str, n: int, words: list[str]) -> list[Row]:
+        """(word, count, continuation) for those of the words that were seen after a prefix."""
+        sql = f"SELECT word, count, continuation {_OF_LENGTH} AND prefix = ? AND word {{among}} ORDER BY word"
+        return self._connection.rows_among(sql, (self._id, n, prefix), words)
+
+    def words_starting(self, stems: list[str]) -> list[str]:
+        """In no promised order."""
+        one = f"SELECT word {_OF_LENGTH} AND prefix = '' AND word >= ? AND word <= ?"
+        bounds = [value for stem in stems for value in (self._id, 1, stem, stem + _LAST_CHARACTER * 64)]
+        return [word for (word,) in self._connection.rows(" UNION ALL ".join([one] * len(stems)), bounds)]
+
+    def first_words(self, limit: int) -> list[str]:
+        sql = f"SELECT word {_OF_LENGTH} AND prefix = '' ORDER BY word LIMIT ?"
+        return [word for (word,) in self._connection.rows(sql, (self._id, 1, limit))]
+
+    def columns(self, n: int) -> tuple[str, Array, Array]:
+        """The words (joined by spaces), counts and continuation counts of every n-gram of one length."""
+        names = ("word", "count", "continuation")
+        sql = f"SELECT {', '.join(names)} {_OF_LENGTH} ORDER BY prefix, word"
+        words, counts, continuations = (
+            text or "" for text in self._connection.joined_columns(sql, (self._id, n), names)
+        )
+        return (
+            words,
+            np.fromstring(counts, np.int64, sep=" "),
+            np.fromstring(continuations, np.int64, sep=" "),
+        )
+
+    def pages(self, n: int, min_count: int | None = None) -> Iterator[list[Row]]:
+        """(prefix, word, count, continuation) for every n-gram of one length, in key order."""
+        enough = "" if min_count is None else f"AND count >= {min(min_count, 1 << 62):d}"
+        sql = f"SELECT prefix, word, count, continuation {_OF_LENGTH} {enough} ORDER BY prefix, word"
+        return self._connection.pages(sql, (self._id, n))
+
+    def commonest(self, n: int, limit: int, markers: bool) -> list[Row]:
+        """(prefix, word, count), commonest first."""
+        plain = "" if markers else "AND word <> '</s>' AND (prefix < '<s>' OR prefix >= '<s>!')"
+        sql = f"SELECT prefix, word, count {_OF_LENGTH} {plain} ORDER BY count DESC, prefix, word LIMIT ?"
+        return self._connection.rows(sql, (self._id, n, min(limit, 1 << 62)))
+
+    def is_empty(self) -> bool:
+        return not self._connection.rows("SELECT 1 FROM ngramstore_ngrams WHERE model_id = ? LIMIT 1", (self._id,))
+
+    def clear(self) -> None:
+        self._connection.rows("DELETE FROM ngramstore_ngrams WHERE model_id = ?", (self._id,))
+
+    def stored_tokens(self) -> Iterator[bytes]:
+        """Every compressed chunk of the model's text."""
+        sql = "SELECT data FROM ngramstore_chunks WHERE model_id = ? ORDER BY id"
+        return (data for page in self._connection.pages(sql, (self._id,), size=128) for (data,) in page)

@@ -1,0 +1,201 @@
+"""Connections and transactions: pooling, schema checks, retries and forks."""
+
+import os
+import threading
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TypeVar
+
+from ngramstore.db.connection import SCHEMA_VERSIONS, Connection, Interrupted, log
+from ngramstore.db.urls import backend_for
+from ngramstore.errors import DatabaseError, NotFoundError, SchemaError
+
+T = TypeVar("T")
+Work = Callable[[Connection], T]
+
+RETRY_SECONDS = 30.0
+_MOST_IDLE = 8
+
+
+def default_target() -> str:
+    return os.environ.get("NGRAMSTORE_DB") or "ngrams.db"
+
+
+def random_id() -> int:
+    return int.from_bytes(os.urandom(8)) >> 1
+
+
+class Database:
+    def __init__(self, target: str) -> None:
+        self.backend = backend_for(target)
+        self._idle: list[Connection] = []
+        self._turn: AbstractContextManager[object] = nullcontext()
+        if self.backend.single_connection:
+            self._turn = threading.RLock()
+        else:
+            _POOLS.add(self)
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def read(self, work: Work[T], models: Sequence[str] = (), repeatable: bool = True) -> T:
+        """Run `work` on one committed state of `models`. Work that has effects outside is not `repeatable`."""
+
+        def attempt(connection: Connection) -> T:
+            connection.begin_read(models)
+            try:
+                result = work(connection)
+                connection.end_read()
+            except Exception as error:
+                if not repeatable and isinstance(lost := self._ours(error), Interrupted):
+                    raise DatabaseError(str(lost)) from None
+                raise
+            return result
+
+        return self._run(attempt, self._open)
+
+    def write(self, model: str, work: Work[T], create: bool = False) -> T:
+        """Run `work` under the model's write lock, and commit it exactly once."""
+        receipt = random_id()
+        in_doubt: list[T] = []
+
+        def attempt(connection: Connection) -> T:
+            connection.begin_write(model)
+            # Holding the lock means that our last transaction has ended, one way or the other.
+            if in_doubt and connection.has_receipt(receipt):
+                connection.rollback()
+                return in_doubt[0]
+            in_doubt.clear()
+            self._require_current(connection.schema_version())
+            result = work(connection)
+            connection.leave_receipt(receipt)
+            in_doubt.append(result)
+            connection.commit()
+            return result
+
+        try:
+            return self._run(attempt, lambda: self._open(create))
+        except Interrupted as error:
+            if in_doubt:
+                raise DatabaseError(f"{error}; the change may have been saved, so look at the sources first") from None
+            raise
+
+    def maintain(self, work: Work[T]) -> T:
+        """Run `work` outside any transaction."""
+        return self._run(work, self._open)
+
+    def change_schema(self, work: Work[T], create: bool = False) -> T:
+        """Run `work` under the schema's lock, whatever the schema's version."""
+        result = self._run(lambda connection: _alone(connection, work), lambda: self.backend.connect(create))
+        if not self.backend.single_connection:
+            self.close()  # a connection in the pool is taken to have passed the version check
+        return result
+
+    def upgrade(self) -> tuple[str | None, str]:
+        """Migrate to this release's schema. Returns the versions before and after."""
+        return self.change_schema(self._migrate), SCHEMA_VERSIONS[-1]
+
+    def _migrate(self, connection: Connection) -> str | None:
+        version = connection.schema_version()
+        if version in (None, *SCHEMA_VERSIONS[:-1]):
+            from ngramstore.db.migrate import upgrade
+
+            upgrade(connection)
+        else:
+            self._require_current(version)
+        return version
+
+    def _open(self, create: bool = False) -> Connection:
+        connection = self.backend.connect(create)
+        try:
+            if (create or self.backend.single_connection) and connection.schema_version() is None:
+                _alone(connection, lambda locked: locked.schema_version() or self._migrate(locked))
+            self._require_current(connection.schema_version())
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _require_current(self, version: str | None) -> None:
+        label = self.backend.label
+        if version is None:
+            raise NotFoundError(f"{label} holds no models; check --db, or make one with ingest")
+        if version > SCHEMA_VERSIONS[-1]:
+            raise SchemaError(f"{label} was written by a newer release (format {version}); upgrade ngramstore")
+        if version != SCHEMA_VERSIONS[-1]:
+            raise SchemaError(f"{label} has an older format ({version}); run: ngramstore db upgrade")
+
+    def _ours(self, error: BaseException) -> BaseException:
+        return self.backend.translate(error) or error
+
+    def _run(self, attempt: Work[T], connect: Callable[[], Connection]) -> T:
+        failures, deadline = 0, 0.0
+        while True:
+            try:
+                with self._turn:
+                    return self._once(attempt, connect)
+            except Exception as error:
+                ours = self._ours(error)
+                if ours is error and not isinstance(error, Interrupted):
+                    raise
+                deadline = deadline or time.monotonic() + RETRY_SECONDS
+                if not isinstance(ours, Interrupted) or time.monotonic() > deadline:
+                    raise ours from None
+            failures += 1
+            if failures == 5:
+                log.warning("%s is not answering; trying again for up to %d s", self.backend.label, RETRY_SECONDS)
+            if not self.backend.single_connection:
+                self.close()  # whatever broke one connection has probably broken the rest
+            time.sleep(min(0.02 * (2 ** min(failures - 1, 10) - 1), 1.0))
+
+    def _once(self, attempt: Work[T], connect: Callable[[], Connection]) -> T:
+        try:
+            connection: Connection | None = self._idle.pop()
+        except IndexError:
+            connection = None
+        connection = connection or connect()
+        try:
+            return attempt(connection)
+        except BaseException:
+            try:
+                connection.rollback()
+            except Exception:
+                connection.reusable = False
+            raise
+        finally:
+            if connection.reusable and len(self._idle) < _MOST_IDLE:
+                self._idle.append(connection)
+            else:
+                connection.close()
+
+
+def _alone(connection: Connection, work: Work[T]) -> T:
+    connection.begin_write(None)
+    result = work(connection)
+    connection.commit()
+    return result
+
+
+_POOLS: weakref.WeakSet[Database] = weakref.WeakSet()
+_INHERITED: list[Connection] = []
+
+
+def _before_fork() -> None:
+    # A child that inherits an open SQLite file believes that it holds the parent's locks, and takes none.
+    for database in list(_POOLS):
+        database.close()
+
+
+def _in_child() -> None:
+    # Another thread may have returned a connection meanwhile. It is the parent's: never use or close it.
+    for database in list(_POOLS):
+        _INHERITED.extend(database._idle)
+        database._idle.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)

@@ -1,0 +1,118 @@
+"""A model's row and totals. Every call reads these, so they are plain SQL and need no SQLAlchemy import."""
+
+from dataclasses import dataclass
+
+from ngramstore.db.connection import Connection
+from ngramstore.db.database import random_id
+from ngramstore.errors import NotFoundError
+from ngramstore.settings import Settings
+from ngramstore.smoothing import Totals
+
+
+@dataclass
+class ModelState:
+    id: int
+    name: str
+    settings: Settings
+    counts_only: bool
+    revision: int
+    stamp: int
+    """Random at every write, so that it tells apart even models that were dropped and made again."""
+    sources: int
+    next_id: int
+    totals: list[Totals]
+    """By length, from unigrams up."""
+
+    @property
+    def ngrams(self) -> int:
+        return sum(totals.ngrams for totals in self.totals)
+
+    @property
+    def tokens(self) -> int:
+        return self.totals[0].unmarked
+
+    @property
+    def sentences(self) -> int:
+        return self.totals[0].total - self.tokens
+
+    @property
+    def outcomes(self) -> int:
+        """V: the words, the end marker and the unknown word."""
+        return self.totals[0].ngrams + 1
+
+    def take_id(self) -> int:
+        self.next_id += 1
+        return self.next_id - 1
+
+
+def stamp(connection: Connection, name: str) -> int | None:
+    rows = connection.rows("SELECT stamp FROM ngramstore_models WHERE name = ?", (name,))
+    return rows[0][0] if rows else None
+
+
+def names(connection: Connection) -> list[str]:
+    return [name for (name,) in connection.rows("SELECT name FROM ngramstore_models ORDER BY name")]
+
+
+def find(connection: Connection, name: str) -> ModelState | None:
+    rows = connection.rows(
+        """SELECT m.id, m.max_n, m.tokenizer, m.lowercase, m.counts_only,
+                  m.revision, m.stamp, m.sources, m.next_id,
+                  t.ngrams, t.total, t.unmarked, t.adjusted, t.t1, t.t2, t.t3, t.t4
+           FROM ngramstore_models AS m JOIN ngramstore_totals AS t ON t.model_id = m.id
+           WHERE m.name = ? ORDER BY t.n""",
+        (name,),
+    )
+    if not rows:
+        return None
+    model_id, order, tokenizer, lowercase, counts_only, revision, mark, sources, next_id = rows[0][:9]
+    settings = Settings(order, tokenizer, bool(lowercase))
+    totals = [Totals(*row[9:]) for row in rows]
+    return ModelState(model_id, name, settings, bool(counts_only), revision, mark, sources, next_id, totals)
+
+
+def require(connection: Connection, name: str) -> ModelState:
+    if state := find(connection, name):
+        return state
+    others = names(connection)
+    fix = f"choose one with --model: {', '.join(others[:20])}" if others else "make it with ingest or learn"
+    raise NotFoundError(f"there is no model {name!r}; {fix}")
+
+
+def create(connection: Connection, name: str, settings: Settings) -> ModelState:
+    """A new, empty model, which `save` completes."""
+    [(model_id,)] = connection.rows(
+        """INSERT INTO ngramstore_models
+               (name, max_n, tokenizer, lowercase, counts_only, revision, stamp, sources, next_id)
+           VALUES (?, ?, ?, ?, FALSE, 0, 0, 0, 0) RETURNING id""",
+        (name, settings.order, settings.tokenizer, settings.lowercase),
+    )
+    return ModelState(model_id, name, settings, False, 0, 0, 0, 1, [Totals()] * settings.order)
+
+
+def save(connection: Connection, state: ModelState) -> None:
+    """Store the state as the next revision."""
+    state.revision += 1
+    state.stamp = random_id()
+    connection.rows(
+        """UPDATE ngramstore_models
+           SET max_n = ?, counts_only = ?, revision = ?, stamp = ?, sources = ?, next_id = ?
+           WHERE id = ?""",
+        (
+            state.settings.order,
+            state.counts_only,
+            state.revision,
+            state.stamp,
+            state.sources,
+            state.next_id,
+            state.id,
+        ),
+    )
+    connection.rows("DELETE FROM ngramstore_totals WHERE model_id = ?", (state.id,))
+    connection.insert("ngramstore_totals", [(state.id, n, *totals) for n, totals in enumerate(state.totals, 1)])
+
+
+def drop(connection: Connection, state: ModelState) -> None:
+    for table in ("ngrams", "chunks", "tags", "sources", "totals"):
+        connection.rows(f"DELETE FROM ngramstore_{table} WHERE model_id = ?", (state.id,))
+    connection.rows("DELETE FROM ngramstore_models WHERE id = ?", (state.id,))

@@ -1,0 +1,283 @@
+"""Postgres and Citus. Nothing here outlives a transaction, so it all works behind PgBouncer."""
+
+import hashlib
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, ClassVar
+
+import psycopg
+from psycopg import errors
+
+from ngramstore.db.connection import (
+    PAGE_ROWS,
+    VERSION_TABLE,
+    Backend,
+    Connection,
+    CountRows,
+    Interrupted,
+    Row,
+    log,
+    wait_for,
+)
+from ngramstore.errors import ArgumentError, DatabaseError
+
+_DEFAULTS = {
+    "connect_timeout": "10",
+    "application_name": "ngramstore",
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+}
+_TABLES = [f"ngramstore_{name}" for name in ("ngrams", "chunks", "sources", "tags", "totals", "models")]
+_RECEIPT_SECONDS = 86400
+_FEW_ROWS = 32
+_BY_KEY = "SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off"
+_REFUSALS = (
+    "authentication failed",
+    "no password",
+    "does not exist",
+    "pg_hba",
+    "permission denied",
+    "no such",
+)
+
+
+class PostgresBackend(Backend):
+    def __init__(self, parameters: dict[str, str]) -> None:
+        self._parameters = {**_DEFAULTS, **parameters, "client_encoding": "UTF8"}
+        self._reached = False
+        port = f":{parameters['port']}" if "port" in parameters else ""
+        self.label = f"postgresql://{parameters.get('host', '')}{port}/{parameters.get('dbname', '')}"
+
+    def connect(self, create: bool) -> Connection:
+        try:
+            conninfo = psycopg.conninfo.make_conninfo("", **self._parameters)
+            driver = psycopg.connect(conninfo, autocommit=True, prepare_threshold=None)
+        except (psycopg.ProgrammingError, ValueError):
+            raise ArgumentError("the database URL has an option that Postgres does not know; check it") from None
+        except psycopg.OperationalError as error:
+            reason = self._reason(error).removeprefix("connection failed: ").rpartition("failed: ")[2]
+            passing = "system is" in reason or "too many" in reason
+            passing |= self._reached and not any(refusal in reason for refusal in _REFUSALS)
+            raise (Interrupted if passing else DatabaseError)(
+                f"cannot connect to {self.label} ({reason}); check the URL, and that the server is running"
+            ) from None
+        self._reached = True
+        try:
+            if (encoding := driver.info.parameter_status("server_encoding")) != "UTF8":
+                raise DatabaseError(f"{self.label} is encoded in {encoding}; use a database made with ENCODING 'UTF8'")
+            return PostgresConnection(driver)
+        except BaseException:
+            driver.close()
+            raise
+
+    def _reason(self, error: psycopg.Error) -> str:
+        # Only the first line: the server's details quote the rows, which are users' text.
+        reason = (error.diag.message_primary or str(error)).partition("\n")[0]
+        for key in ("password", "sslpassword"):
+            if (secret := self._parameters.get(key)) and secret not in self.label:
+                reason = reason.replace(secret, "***")
+        return " ".join(reason.split())
+
+    def translate(self, error: BaseException) -> DatabaseError | None:
+        if not isinstance(error, psycopg.Error):
+            return None
+        reason, state = self._reason(error), error.sqlstate or ""
+        lost = isinstance(error, psycopg.OperationalError) and not state
+        if lost or state.startswith(("08", "40", "57P0")):
+            return Interrupted(f"lost the connection to {self.label} ({reason}); run this again when it is back")
+        advice = {
+            "42501": "use a role that has this right, or grant it",
+            "25006": "this server or role is read-only, so write through another",
+            "53100": "free some disk space on the server and run this again",
+            "3F000": "make the schema that search_path names",
+        }
+        return DatabaseError(f"{self.label}: {reason}" + (f"; {advice[state]}" if state in advice else ""))
+
+
+def _lines(values: list[Any]) -> str:
+    """Many values as one parameter, which psycopg passes far faster than a list. No token holds a line end."""
+    return "\n".join(values)
+
+
+class PostgresConnection(Connection):
+    dialect = "postgresql+psycopg"
+    engine_options: ClassVar[dict[str, Any]] = {"use_native_hstore": False}
+    shared_between_hosts = True
+
+    def __init__(self, driver: psycopg.Connection[Row]) -> None:
+        self.driver: psycopg.Connection[Row] = driver
+        self._cursor = driver.cursor()
+        self._cursor_numbers = itertools.count()
+        self._lock = self._gate = 0
+        [(self._schema, self.has_citus)] = self.rows(
+            f"""SELECT coalesce((SELECT relnamespace::regnamespace::text FROM pg_class
+                                 WHERE oid = to_regclass('{VERSION_TABLE}')), quote_ident(current_schema())),
+                       EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')"""
+        )
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        return self.compiled_rows(sql.replace("?", "%s"), parameters or None)
+
+    def compiled_rows(self, sql: str, parameters: Any) -> list[Row]:
+        result = self._cursor.execute(sql, parameters).pgresult
+        return self._cursor.fetchall() if result and result.nfields else []
+
+    def pages(self, sql: str, parameters: Sequence[Any] = (), size: int = PAGE_ROWS) -> Iterator[list[Row]]:
+        name = f"ngramstore_{next(self._cursor_numbers)}"
+        self.rows(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", parameters)
+        while page := self._cursor.execute(f"FETCH {size:d} FROM {name}", binary=True).fetchall():
+            yield page
+        self.rows(f"CLOSE {name}")
+
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        if len(rows) > _FEW_ROWS:
+            with self._cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        elif rows:
+            values = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
+            self.rows(f"INSERT INTO {table} VALUES {values}", [value for row in rows for value in row])
+
+    def schema_version(self) -> str | None:
+        # Asking the catalogue as a table sees a schema that was made while we waited for the lock.
+        exists = self.rows(f"SELECT 1 FROM pg_class WHERE relname = '{VERSION_TABLE}' AND pg_table_is_visible(oid)")
+        versions = exists and self.rows(f"SELECT version_num FROM {VERSION_TABLE}")
+        return versions[0][0] if versions else None
+
+    def _key(self, *parts: str | None) -> int:
+        digest = hashlib.sha256(repr(("ngramstore", self._schema, *parts)).encode()).digest()
+        return int.from_bytes(digest[:8]) >> 1
+
+    def begin_read(self, models: Sequence[str]) -> None:
+        if not self.has_citus:
+            self.rows("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            return
+        # Shards share no snapshot. So readers hold a gate open, and a commit passes while none is reading.
+        gates = "".join(f"; SELECT pg_advisory_xact_lock_shared({self._key('gate', name)})" for name in models)
+        self.rows("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY" + gates)
+
+    def begin_write(self, model: str | None) -> None:
+        self._lock = self._key("write", model)
+        self._gate = self._key("gate", model) if self.has_citus else 0
+        # Every statement of a write goes by key. Stale statistics must not talk the planner out of that.
+        self.rows(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_BY_KEY}")
+        self._take(self._lock, "another writer")
+
+    def _take(self, lock: int, holder: str) -> None:
+        if self.rows(f"SELECT pg_try_advisory_xact_lock({lock})")[0][0]:
+            return
+
+        def attempt() -> bool:
+            try:
+                self.rows(
+                    f"SAVEPOINT waiting; SET LOCAL lock_timeout = '250ms'; SELECT pg_advisory_xact_lock({lock});"
+                    "SET LOCAL lock_timeout TO DEFAULT; RELEASE waiting"
+                )
+            except errors.LockNotAvailable:
+                self.rows("ROLLBACK TO waiting; RELEASE waiting")
+                return False
+            return True
+
+        wait_for(attempt, holder)
+
+    def leave_receipt(self, receipt: int) -> None:
+        now = "extract(epoch FROM clock_timestamp())::bigint"
+        self.rows(
+            f"DELETE FROM ngramstore_receipts WHERE lock_id = {self._lock} "
+            f"AND second < (SELECT {now} - {_RECEIPT_SECONDS});"
+            f"INSERT INTO ngramstore_receipts VALUES ({self._lock}, {now}, {receipt:d})"
+        )
+
+    def has_receipt(self, receipt: int) -> bool:
+        return bool(self.rows("SELECT 1 FROM ngramstore_receipts WHERE lock_id = ? AND id = ?", [self._lock, receipt]))
+
+    def commit(self) -> None:
+        gate, self._gate = self._gate, 0
+        if gate:
+            self._take(gate, "the readers")
+        self.driver.commit()
+
+    def rollback(self) -> None:
+        self._gate = 0
+        self.driver.rollback()
+
+    def load_counts(self, batches: Iterable[CountRows]) -> None:
+        with self._cursor.copy("COPY ngramstore_ngrams FROM STDIN") as copy:
+            for model_id, n, prefixes, words, counts, continuations in batches:
+                line = f"{model_id:d}\t{n:d}\t%s\t%s\t%d\t%d\n"
+                rows = zip(prefixes, words, counts.tolist(), continuations.tolist(), strict=True)
+                copy.write("".join(map(line.__mod__, rows)).replace("\\", "\\\\"))
+
+    def after_load(self) -> None:
+        self.rows("ANALYZE (SKIP_LOCKED) ngramstore_ngrams")
+
+    def add_counts(self, rows: CountRows) -> list[Row]:
+        return self.rows(
+            f"""INSERT INTO ngramstore_ngrams AS g
+                SELECT {rows.model_id:d}, {rows.n:d}, coalesce(prefix, ''), word, count, continuation
+                FROM unnest(string_to_array(?, chr(10)), string_to_array(?, chr(10)), ?::bigint[], ?::bigint[])
+                    AS change (prefix, word, count, continuation)
+                ON CONFLICT (model_id, n, prefix, word) DO UPDATE
+                SET count = g.count + excluded.count, continuation = g.continuation + excluded.continuation
+                RETURNING prefix, word, count, continuation""",
+            [
+                _lines(rows.prefixes),
+                _lines(rows.words),
+                _array(rows.counts.tolist()),
+                _array(rows.continuations.tolist()),
+            ],
+        )
+
+    def delete_counts(self, model_id: int, n: int, prefixes: list[str], words: list[str]) -> None:
+        self.rows(
+            f"""DELETE FROM ngramstore_ngrams AS g
+                USING unnest(string_to_array(?, chr(10)), string_to_array(?, chr(10))) AS gone (prefix, word)
+                WHERE g.model_id = {model_id:d} AND g.n = {n:d}
+                  AND g.prefix = coalesce(gone.prefix, '') AND g.word = gone.word""",
+            [_lines(prefixes), _lines(words)],
+        )
+
+    def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:
+        if len(values) == 1:
+            return self.rows(sql.format(among="= ?"), [*parameters, *values])
+        return self.rows(sql.format(among="= ANY(string_to_array(?, chr(10)))"), [*parameters, _lines(values)])
+
+    def joined_columns(self, sql: str, parameters: Sequence[Any], columns: Sequence[str]) -> Row:
+        joined = ", ".join(f"string_agg({column}::text, ' ')" for column in columns)
+        # OFFSET makes Citus order the rows on the coordinator, and not shard by shard.
+        return self.rows(f"SELECT {joined} FROM ({sql} OFFSET 0) AS ordered", parameters)[0]
+
+    def is_distributed(self) -> bool:
+        return bool(
+            self.has_citus
+            and self.rows("SELECT 1 FROM pg_dist_partition WHERE logicalrelid = 'ngramstore_ngrams'::regclass")
+        )
+
+    def distribute(self) -> int:
+        if not self.has_citus:
+            raise DatabaseError("this database does not have Citus; set up a cluster and run CREATE EXTENSION citus")
+        if not self.is_distributed():
+            self.rows("SELECT create_distributed_table('ngramstore_ngrams', 'prefix', colocate_with => 'none')")
+            # The rows are on the shards now; a copy left here would outlive any forgetting.
+            self.rows("SELECT truncate_local_data_after_distributing_table('ngramstore_ngrams')")
+        return int(
+            self.rows("SELECT count(*) FROM pg_dist_shard WHERE logicalrelid = 'ngramstore_ngrams'::regclass")[0][0]
+        )
+
+    def size_on_disk(self) -> int:
+        sizes = [f"pg_total_relation_size('{table}')" for table in _TABLES]
+        if self.is_distributed():
+            sizes.append("citus_total_relation_size('ngramstore_ngrams')")
+        return int(self.rows(f"SELECT {' + '.join(sizes)}")[0][0])
+
+    def vacuum(self) -> None:
+        owner = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'ngramstore_ngrams'::regclass"
+        if not self.rows(owner)[0][0]:
+            log.warning("only the tables' owner may vacuum them; run VACUUM ANALYZE as that role")
+        for table in _TABLES:
+            self.rows(f"VACUUM ANALYZE {table}")
+
+
+def _array(numbers: list[int]) -> str:
+    return "{" + str(numbers)[1:-1] + "}"

@@ -1,0 +1,1 @@
+"""Generating sentences: one sampler, which walks any number of them side by side."""

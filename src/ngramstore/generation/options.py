@@ -1,0 +1,74 @@
+"""What can be asked of generated sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+from ngramstore.errors import ArgumentError, at_least, one_of
+from ngramstore.sampling import check_temperature
+from ngramstore.smoothing import SMOOTHINGS
+
+
+class GenerateArguments(TypedDict, total=False):
+    temperature: float
+    seed: int | None
+    smoothing: str
+    top_k: int | None
+    top_p: float | None
+    context: int | None
+    min_words: int | None
+    max_words: int | None
+    min_chars: int | None
+    max_chars: int | None
+    original: bool
+    max_overlap: float | None
+    unique: bool
+    ban: Sequence[str]
+    ban_patterns: Sequence[str]
+
+
+@dataclass(frozen=True)
+class GenerateOptions:
+    temperature: float = 1.0
+    seed: int | None = None
+    smoothing: str = "none"
+    top_k: int | None = None
+    top_p: float | None = None
+    context: int | None = None
+    min_words: int | None = None
+    max_words: int | None = None
+    min_chars: int | None = None
+    max_chars: int | None = None
+    original: bool = False
+    max_overlap: float | None = None
+    unique: bool = False
+    ban: Sequence[str] = ()
+    ban_patterns: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        check_temperature(self.temperature)
+        one_of("--smoothing", self.smoothing, SMOOTHINGS)
+        at_least("--top-k", self.top_k, 1)
+        at_least("--context", self.context, 0)
+        if self.top_p is not None and not 0 < self.top_p <= 1:
+            raise ArgumentError(f"--top-p must be above 0 and at most 1, not {self.top_p!r}")
+        overlap = self.max_overlap
+        if overlap is not None and not (0 < overlap < 1 or (overlap >= 1 and overlap % 1 == 0)):
+            raise ArgumentError(f"--max-overlap must be a number of words, or a share such as 0.5, not {overlap!r}")
+        for unit, least, most in (
+            ("words", self.min_words, self.max_words),
+            ("chars", self.min_chars, self.max_chars),
+        ):
+            at_least(f"--min-{unit}", least, 0)
+            at_least(f"--max-{unit}", most, 1)
+            if least and most and least > most:
+                raise ArgumentError(f"--min-{unit} {least} is above --max-{unit} {most}; change one of them")
+
+    @property
+    def wants_original(self) -> bool:
+        return self.original or self.max_overlap is not None
+
+    @property
+    def cut(self) -> tuple[int | None, float | None]:
+        """Top-k and top-p as they take effect. Greedy is top-1."""
+        return 1 if self.temperature == 0 else self.top_k, None if self.top_p == 1 else self.top_p

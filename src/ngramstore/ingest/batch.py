@@ -1,0 +1,134 @@
+"""Sources that have been read and tokenised, and wait for the write lock."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from ngramstore.errors import OutputError
+from ngramstore.settings import Settings
+from ngramstore.stored_tokens import Packer
+from ngramstore.text.sentences import Block, split_sentences
+from ngramstore.text.tokens import Tokenizer
+
+# Roughly what a token costs when its batch is counted, and what a source's record costs meanwhile.
+_BYTES_PER_TOKEN = 20
+_BYTES_PER_DRAFT = 2000
+
+
+class Chunk(NamedTuple):
+    """The tokens of one block, in the spool. The digest is of the block, so it is known before they are."""
+
+    digest: int
+    sentences: int
+    tokens: int
+    offset: int
+    size: int
+
+
+@dataclass(slots=True)
+class Draft:
+    name: str
+    kind: str
+    digest: str
+    chunks: list[Chunk] | None
+    """None if the model was seen to hold this very content already."""
+    tags: list[str]
+    time: str | None
+    file: str | None = None
+    host: str | None = None
+    keep_empty: bool = False
+
+
+@dataclass
+class WholeFile:
+    """A file that was read to its end: any source that came from it and is not in `names` is stale."""
+
+    host: str | None
+    names: set[str] = field(default_factory=set)
+
+
+def text_digest(texts: Iterable[str], split: str) -> str:
+    return hashlib.sha256("\0".join([split, *texts]).encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+class Batch:
+    """Its tokens go to a file with no name once they outgrow their share of memory, so nothing is left behind."""
+
+    def __init__(self, settings: Settings, memory: int) -> None:
+        self.settings = settings
+        self.drafts: dict[str, Draft] = {}
+        self.files: dict[str, WholeFile] = {}
+        self._tokenizer = Tokenizer(settings.tokenizer, settings.lowercase)
+        self._memory = memory
+        self._cost = self._size = 0
+        self._packer = Packer()
+        self._spool = tempfile.SpooledTemporaryFile(max_size=memory // 32)  # noqa: SIM115
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):  # on a full disk, closing tries the failed write again
+            self._spool.close()
+
+    @property
+    def is_full(self) -> bool:
+        return self._cost + len(self.drafts) * _BYTES_PER_DRAFT > self._memory
+
+    @property
+    def has_text(self) -> bool:
+        return any(draft.chunks for draft in self.drafts.values())
+
+    def clear(self) -> None:
+        self.drafts, self.files = {}, {}
+        self._cost = self._size = 0
+        self._spool.truncate(0)
+
+    def add(self, draft: Draft) -> None:
+        if earlier := self.drafts.get(draft.name):
+            draft.tags = earlier.tags + draft.tags
+        self.drafts[draft.name] = draft
+
+    def block_digest(self, block: Block) -> int:
+        recipe = f"{self.settings.tokenizer} {self.settings.lowercase} {block.wrapped} {block.punctuated}\n"
+        return int.from_bytes(hashlib.sha256((recipe + block.text).encode(errors="surrogatepass")).digest()[:8]) >> 1
+
+    def tokenise(self, blocks: Iterable[Block]) -> list[Chunk]:
+        chunks = []
+        for block in blocks:
+            if text := self._tokenizer.sentences(split_sentences(block)):
+                sentences = text.count("\n")
+                chunks.append(
+                    self.keep(
+                        self.block_digest(block),
+                        sentences,
+                        text.count(" ") + sentences,
+                        self._packer.pack(text),
+                    )
+                )
+        return chunks
+
+    def keep(self, digest: int, sentences: int, tokens: int, data: bytes) -> Chunk:
+        try:
+            self._spool.seek(self._size)
+            self._spool.write(data)
+            self._spool.flush()
+        except OSError as error:
+            raise OutputError(
+                f"cannot write a temporary file ({error.strerror}); free some space, or point TMPDIR at another disk"
+            ) from None
+        self._size += len(data)
+        self._cost += (tokens + 2 * sentences) * _BYTES_PER_TOKEN
+        return Chunk(digest, sentences, tokens, self._size - len(data), len(data))
+
+    def data(self, chunk: Chunk) -> bytes:
+        self._spool.seek(chunk.offset)
+        return self._spool.read(chunk.size)
+
+    def free_tokenizer(self) -> None:
+        """Give back the memory of the tokenizer's cache, before counting needs it."""
+        if self._cost > self._memory // 4:
+            self._tokenizer.clear()

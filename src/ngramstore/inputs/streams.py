@@ -1,0 +1,122 @@
+"""From a file's bytes to its text: decompressing, fingerprinting and decoding."""
+
+import hashlib
+import io
+import sys
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import webencodings
+
+from ngramstore.errors import InputError
+from ngramstore.inputs.fields import MAX_RECORD_CHARS
+from ngramstore.inputs.options import ReadOptions
+
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".tgz", ".tbz2", ".txz", ".tzst")
+READ_BYTES = 1 << 20
+_SAMPLE_BYTES = 8192
+_CONTROLS = dict.fromkeys([*range(9), *range(14, 27), *range(28, 32)])
+
+
+class _Nameless(io.RawIOBase):
+    """A stream without its name, so that xopen goes by its first bytes and leaves closing it to its owner."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+def decompressed(stream: IO[bytes]) -> IO[bytes]:
+    """The content of a gzip, bzip2, xz or zstd stream. Any other passes through."""
+    from xopen import xopen
+
+    return xopen(io.BufferedReader(_Nameless(stream)), "rb", threads=0)
+
+
+class Content:
+    """The bytes of one file, read once."""
+
+    def __init__(self, stream: IO[bytes], options: ReadOptions, recipe: str) -> None:
+        """`recipe` holds the options that shape the file's tokens: they are part of its fingerprint."""
+        self._stream = stream
+        self._options = options
+        self._hash = hashlib.sha256(recipe.encode(errors="backslashreplace") + b"\0")
+        self._head = stream.read(_SAMPLE_BYTES)
+        self.size = 0
+
+    def pieces(self) -> Iterator[bytes]:
+        piece, self._head = self._head or self._stream.read(READ_BYTES), b""
+        while piece:
+            self._hash.update(piece)
+            self.size += len(piece)
+            yield piece
+            piece = self._stream.read(READ_BYTES)
+
+    def digest(self) -> str:
+        for _ in self.pieces():
+            pass
+        return self._hash.hexdigest()[:32]
+
+    def is_binary(self, strict: bool) -> bool:
+        """Whether it opens with NUL among other junk. `strict` is for files that nobody named."""
+        sample = self._decoder("replace").decode(self._head)
+        controls = len(sample) - len(sample.translate(_CONTROLS))
+        junk = "\ufffd" in sample or controls >= len(sample) * (0.05 if strict else 0.25)
+        return sample.startswith("%PDF-") or ("\0" in sample and junk)
+
+    def text(self) -> Iterator[str]:
+        """The text in pieces, with every kind of line end as a newline."""
+        decoder = self._decoder("strict")
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        line = 1
+        try:
+            for piece in self.pieces():
+                text = newlines.decode(decoder.decode(piece))
+                line += text.count("\n")
+                yield text
+            yield newlines.decode(decoder.decode(b"", final=True), final=True)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise InputError(
+                f"line {line} is not valid {decoder.encoding.name}; "
+                "name the file's encoding with --encoding, such as --encoding latin-1"
+            ) from None
+
+    def _decoder(self, errors: str) -> Any:
+        codec = self._options.codec
+        # The web's table is preferred because files called Latin-1 are nearly always Windows-1252.
+        encoding = webencodings.lookup(codec.name) or webencodings.Encoding(codec.name, codec)
+        return webencodings.IncrementalDecoder(encoding, errors)
+
+
+def lines(pieces: Iterable[str]) -> Iterator[str]:
+    """The lines of a text that arrives in pieces, each with its line end and without trailing spaces."""
+    unfinished: list[str] = []
+    for piece in pieces:
+        *ended, rest = piece.split("\n")
+        if ended:
+            ended[0] = "".join([*unfinished, ended[0]])
+            unfinished = []
+            yield from [line.rstrip(" ") + "\n" for line in ended]
+        unfinished.append(rest)
+        if sum(map(len, unfinished)) > MAX_RECORD_CHARS:
+            raise InputError(f"has a line of over {MAX_RECORD_CHARS:,} characters; break it up")
+    yield "".join(unfinished).rstrip(" ")
+
+
+def stdin_lines(encoding: str | None) -> Iterator[str]:
+    """The lines of standard input that are not blank."""
+    try:
+        yield from filter(
+            None, map(str.strip, lines(Content(sys.stdin.buffer, ReadOptions(encoding=encoding), "").text()))
+        )
+    except InputError as error:
+        raise InputError(f"standard input: {error}") from None

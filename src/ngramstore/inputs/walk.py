@@ -1,0 +1,189 @@
+"""Finds the files behind paths: in folders, in archives and on standard input."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import IO
+
+from ngramstore.errors import ArgumentError, InputError
+from ngramstore.inputs.options import Paths, ReadOptions, path_list
+from ngramstore.inputs.streams import COMPRESSED
+from ngramstore.text.characters import printable
+
+STDIN = "-"
+_TARS = (".tar", ".tgz", ".tbz2", ".txz", ".tzst", *(".tar" + suffix for suffix in COMPRESSED))
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    """Absolute. An archive's member has the archive as its folder."""
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    size: int = 0
+    named: bool = False
+    """The user named it, so that it is never skipped in silence."""
+    rereadable: bool = False
+
+    @property
+    def name(self) -> str:
+        return printable(self.path)
+
+    @property
+    def is_archive(self) -> bool:
+        return self.path.lower().endswith((".zip", *_TARS))
+
+
+class BinaryFile(InputError):
+    def __init__(self) -> None:
+        super().__init__("is not text; if it is UTF-16 or UTF-32, say so with --encoding")
+
+
+@dataclass
+class Census:
+    """What a walk met beside the files that it gave."""
+
+    skipped: int = 0
+    failures: list[str] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+    """Every file that is there, read or not."""
+    archives: set[str] = field(default_factory=set)
+    """Those whose members are all in `names`."""
+
+    def fail_file(self, file: File, error: Exception) -> None:
+        if isinstance(error, BinaryFile) and not file.named:
+            self.skipped += 1
+        else:
+            self.fail(file.name, error)
+
+    def fail(self, name: str, error: Exception) -> None:
+        reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+        if isinstance(error, OSError):
+            reason = f"cannot be read ({reason or 'it is damaged'}); repair it, or leave it out with --exclude"
+        self.failures.append(printable(f"{'standard input' if name == STDIN else name}: {reason}"))
+
+
+@contextmanager
+def read_errors() -> Iterator[None]:
+    """Turn whatever a decompressor or an archive raises for damaged bytes into an OSError."""
+    try:
+        yield
+    except (OSError, InputError):
+        raise
+    except Exception as error:
+        libraries = ("zlib", "zlib_ng", "isal", "igzip_lib", "_lzma", "tarfile", "zipfile", "pyarrow")
+        module = type(error).__module__
+        if isinstance(error, EOFError) or module.split(".")[0] in libraries or "zstd" in module:
+            raise OSError(str(error)) from None
+        raise
+
+
+class Walk:
+    def __init__(self, paths: Paths, options: ReadOptions, database_files: Sequence[str]) -> None:
+        self.census = Census()
+        self.roots = path_list(paths)
+        if not self.roots:
+            raise ArgumentError("name at least one file or folder, or - for standard input")
+        self._options = options
+        # Opening and closing a live SQLite file would drop this process's locks on it.
+        self._database = {_identity(os.stat(path)) for path in database_files if os.path.exists(path)}
+        self._folders: set[tuple[int, int]] = set()
+        self.found = [file for root in dict.fromkeys(self.roots) for file in self._root(root)]
+
+    def __iter__(self) -> Iterator[File]:
+        """The files, with each archive opened in turn. A member can only be read before the next is taken."""
+        for file in self.found:
+            if not file.is_archive:
+                yield file
+                continue
+            try:
+                with read_errors():
+                    yield from self._members(file)
+                self.census.archives.add(file.name)
+            except OSError as error:
+                self.census.fail(file.name, error)
+
+    def _root(self, root: str) -> Iterator[File]:
+        if root == STDIN:
+            yield File(STDIN, lambda: nullcontext(sys.stdin.buffer), named=True)
+            return
+        try:
+            status = os.stat(root)
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", "not a possible path")
+            raise InputError(printable(f"cannot read {root!r}: {reason}; check the path")) from None
+        path = os.path.abspath(root)
+        if stat.S_ISDIR(status.st_mode):
+            yield from self._folder(path, status)
+        elif _identity(status) in self._database:
+            self.census.skipped += 1
+        else:
+            self.census.names.add(printable(path))
+            yield File(path, _opener(path), status.st_size, True, stat.S_ISREG(status.st_mode))
+
+    def _folder(self, root: str, root_status: os.stat_result) -> Iterator[File]:
+        pending = [(root, root_status)]
+        links: list[tuple[str, os.stat_result]] = []
+        # Linked folders go last, so that a file is named by its real folder if that is in the walk too.
+        while pending or links:
+            folder, status = (pending or links).pop()
+            if _identity(status) in self._folders:
+                continue
+            self._folders.add(_identity(status))
+            try:
+                entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            except OSError as error:
+                self.census.fail(folder, error)
+                continue
+            below: list[tuple[str, os.stat_result]] = []
+            for entry in entries:
+                self.census.names.add(printable(entry.path))
+                relative = entry.path[len(root) :].lstrip(os.sep).replace(os.sep, "/")
+                if not (os.path.exists(entry) and self._wanted(relative, entry.is_dir())):
+                    self.census.skipped += 1
+                elif entry.is_dir():
+                    (links if entry.is_symlink() else below).append((entry.path, entry.stat()))
+                elif entry.is_file() and _identity(entry.stat()) not in self._database:
+                    yield File(entry.path, _opener(entry.path), entry.stat().st_size, rereadable=True)
+                else:
+                    self.census.skipped += 1
+            pending += reversed(below)
+
+    def _wanted(self, relative: str, folder: bool = False) -> bool:
+        parts = relative.split("/")
+        if any(part.startswith(".") or part == "__MACOSX" for part in parts):
+            return False
+        if _matches([*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))], self._options.exclude):
+            return False
+        holds_files = folder or relative.lower().endswith((".zip", *_TARS))
+        return holds_files or not self._options.include or _matches([parts[-1], relative], self._options.include)
+
+    def _members(self, archive: File) -> Iterator[File]:
+        from ngramstore.inputs.archives import members
+
+        with archive.open() as stream:
+            for inside, opener in members(stream, zipped=archive.path.lower().endswith(".zip")):
+                relative = "/".join(part for part in inside.split("/") if part not in ("", ".", ".."))
+                member = File(os.path.join(archive.path, *relative.split("/")), opener)
+                self.census.names.add(member.name)
+                if self._wanted(relative) and not member.is_archive:
+                    yield member
+                else:
+                    self.census.skipped += 1
+
+
+def _opener(path: str) -> Callable[[], IO[bytes]]:
+    return lambda: open(path, "rb")
+
+
+def _identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
+
+
+def _matches(candidates: list[str], globs: Sequence[str]) -> bool:
+    patterns = [glob.lower().removeprefix("./").rstrip("/") for glob in ([globs] if isinstance(globs, str) else globs)]
+    patterns += [pattern.replace("**/", "") for pattern in patterns]
+    return any(fnmatchcase(candidate.lower(), pattern) for candidate in candidates for pattern in patterns)

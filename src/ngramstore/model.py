@@ -1,0 +1,275 @@
+"""One model of a store.
+
+Writing and reading files are imported where they are used: a process that only generates then starts
+without loading SQLAlchemy, which takes longer than the rest of its work.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import TypeVar, Unpack
+
+from ngramstore.db.connection import Connection
+from ngramstore.db.database import Database
+from ngramstore.db.models import ModelState
+from ngramstore.errors import ArgumentError, at_least, one_of
+from ngramstore.export.target import Output, writing
+from ngramstore.ingest.destination import Destination
+from ngramstore.inputs.options import Paths, ReadArguments, ReadOptions
+from ngramstore.mixture import Mixture
+from ngramstore.names import checked, checked_all
+from ngramstore.query import lookups
+from ngramstore.query.view import View, Views
+from ngramstore.results import (
+    CheckReport,
+    ForgetReport,
+    IngestReport,
+    ModelInfo,
+    NgramCount,
+    Perplexity,
+    PhraseCount,
+    Progress,
+    Score,
+    Source,
+)
+from ngramstore.scoring.sentences import score
+from ngramstore.settings import check_order
+from ngramstore.smoothing import SMOOTHINGS, discounts
+from ngramstore.texts import Text
+from ngramstore.times import Moment, stored_time
+
+T = TypeVar("T")
+EXPORT_FORMATS = ("arpa", "counts", "csv", "parquet")
+
+
+def describe(connection: Connection, state: ModelState) -> ModelInfo:
+    return ModelInfo(
+        name=state.name,
+        order=state.settings.order,
+        tokenizer=state.settings.tokenizer,
+        lowercase=state.settings.lowercase,
+        counts_only=state.counts_only,
+        revision=state.revision,
+        sources=state.sources,
+        sentences=state.sentences,
+        tokens=state.tokens,
+        vocabulary=max(0, state.totals[0].ngrams - 1),
+        ngrams=tuple(totals.ngrams for totals in state.totals),
+        discounts=tuple(map(discounts, state.totals)),
+        database_bytes=connection.size_on_disk(),
+    )
+
+
+class Model(Mixture):
+    """Get one from `Store.model`. Each call sees the latest committed state, whoever wrote it."""
+
+    def __init__(self, views: Views, destination: Destination) -> None:
+        super().__init__(views, {destination.name: 1})
+        self.name = destination.name
+        self._destination = destination
+
+    def _view(self, work: Callable[[View], T], repeatable: bool = True) -> T:
+        return self._views.read(self._names, lambda views: work(views[0]), repeatable)
+
+    def ingest(
+        self,
+        paths: Paths,
+        *,
+        name: str | None = None,
+        tags: Sequence[str] = (),
+        time: Moment | None = None,
+        replace: bool = False,
+        sync: bool = False,
+        progress: Progress | None = None,
+        **reading: Unpack[ReadArguments],
+    ) -> IngestReport:
+        """Add files, folders, archives or "-". If some files fail, the rest go in and IngestError is raised."""
+        from ngramstore.ingest.files import FileIngest, Request
+
+        request = Request(
+            ReadOptions(**reading),
+            None if name is None else checked("source name", name),
+            checked_all("tag", tags),
+            None if time is None else stored_time(time),
+            replace,
+            sync,
+            progress,
+        )
+        return FileIngest(self._destination, paths, request).run()
+
+    def learn(
+        self,
+        text: str,
+        *,
+        name: str | None = None,
+        tags: Sequence[str] = (),
+        time: Moment | None = None,
+        split: str | None = None,
+    ) -> IngestReport:
+        """Add one string, or replace the source of that name. Blank text is skipped."""
+        return self.learn_many([Text(text, name, tags, time)], split=split)
+
+    def learn_many(self, texts: Iterable[str | Text], *, split: str | None = None) -> IngestReport:
+        """Add many strings, each as its own source, far faster than one at a time."""
+        from ngramstore.ingest.strings import learn
+
+        return learn(self._destination, [texts] if isinstance(texts, str) else texts, split)
+
+    def forget(
+        self,
+        names: Paths = (),
+        *,
+        tags: Sequence[str] = (),
+        before: Moment | None = None,
+        dry_run: bool = False,
+        missing_ok: bool = False,
+        progress: Progress | None = None,
+    ) -> ForgetReport:
+        """Subtract the sources that have one of the names (or paths), every tag, and a time before `before`."""
+        from ngramstore.ingest.forget import Selection, forget
+
+        return forget([self._destination], Selection.of(names, tags, before), dry_run, missing_ok, progress)
+
+    def sources(self, *, tags: Sequence[str] = ()) -> list[Source]:
+        """The sources that have every one of the tags, in order of name."""
+        from ngramstore.db.sources import SourceTable
+        from ngramstore.ingest.forget import Selection
+
+        selection = Selection.of((), tags, None)
+
+        def work(connection: Connection, state: ModelState) -> list[Source]:
+            table = SourceTable(connection, state.id)
+            rows, _ = selection.find(table)
+            held = table.tags_of(row.name for row in rows)
+            return [
+                Source(
+                    row.name,
+                    tuple(held.get(row.name, ())),
+                    row.sentences,
+                    row.tokens,
+                    datetime.fromisoformat(row.time),
+                )
+                for row in rows
+            ]
+
+        return self._destination.read(work)
+
+    def rebuild(self, *, order: int | None = None, progress: Progress | None = None) -> ModelInfo:
+        """Recount from the stored tokens, at another order if one is given."""
+        from ngramstore.ingest.rebuild import rebuild
+
+        check_order(order)
+        destination = self._destination
+        destination.write(lambda connection, state: rebuild(connection, state, order, destination.memory, progress))
+        self._destination = replace(destination, wishes=replace(destination.wishes, order=None))
+        return self.info()
+
+    def check(self, *, progress: Progress | None = None) -> CheckReport:
+        """Compare every count and total with a recount of the stored tokens."""
+        from ngramstore.ingest.check import check
+
+        return self._destination.read(
+            lambda connection, state: check(connection, state, self._destination.memory, progress)
+        )
+
+    def copy(
+        self,
+        target: str | os.PathLike[str],
+        *,
+        name: str | None = None,
+        merge: bool = False,
+        replace: bool = False,
+        counts_only: bool = False,
+        tags: Sequence[str] = (),
+        progress: Progress | None = None,
+    ) -> IngestReport:
+        """Copy the model, or the sources with every one of the tags, into the database at a path or URL."""
+        from ngramstore.ingest.copying import Copy
+
+        name = checked("model name", self.name if name is None else name)
+        database = Database(os.fspath(target))
+        try:
+            labels = checked_all("tag", tags)
+            return Copy(self._destination, database, name, merge, replace, counts_only, labels, progress).run()
+        finally:
+            database.close()
+
+    def info(self) -> ModelInfo:
+        """Settings and sizes."""
+        return self._destination.read(describe)
+
+    def counts(self, prefix: str = "", *, start: bool = False) -> dict[str, int]:
+        """How often each word follows exactly this prefix, with no back-off."""
+        return self._view(lambda view: lookups.counts(view, prefix, start))
+
+    def count(self, phrase: str) -> PhraseCount:
+        """How often a phrase occurs, among the corpus's runs of that many tokens."""
+        return self._view(lambda view: lookups.count(view, phrase))
+
+    def top(self, n: int = 1, *, top: int = 10, markers: bool = False) -> list[NgramCount]:
+        """The `top` commonest n-grams of length `n` (0 for all); those with <s> or </s> only if `markers`."""
+        at_least("-n", n, 1)
+        at_least("--top", top, 0)
+        return self._view(lambda view: lookups.top(view, n, top, markers))
+
+    def score(
+        self,
+        text: str,
+        *,
+        smoothing: str = "kneser-ney",
+        bos: bool = True,
+        eos: bool = True,
+        explain: bool = False,
+    ) -> Score:
+        """The probability of the text as one sentence or, without `bos` and `eos`, as a fragment."""
+        return self.score_many([text], smoothing=smoothing, bos=bos, eos=eos, explain=explain)[0]
+
+    def score_many(
+        self,
+        texts: Iterable[str],
+        *,
+        smoothing: str = "kneser-ney",
+        bos: bool = True,
+        eos: bool = True,
+        explain: bool = False,
+    ) -> list[Score]:
+        """Score each text, far faster than one at a time."""
+        one_of("--smoothing", smoothing, SMOOTHINGS)
+        listed = [texts] if isinstance(texts, str) else list(texts)
+        return self._with_members(lambda members: score(members[0][0], listed, smoothing, bos, eos, explain))
+
+    def perplexity(
+        self,
+        paths: Paths,
+        *,
+        smoothing: str = "kneser-ney",
+        each: Callable[[Perplexity], None] | None = None,
+        **reading: Unpack[ReadArguments],
+    ) -> Perplexity:
+        """Of files, read as `ingest` reads them. `each` is called for every file or record, in order."""
+        from ngramstore.inputs.walk import Walk
+        from ngramstore.scoring.perplexity import PerplexityRun
+
+        one_of("--smoothing", smoothing, SMOOTHINGS)
+        options = ReadOptions(**reading)
+        walk = Walk(paths, options, self._destination.database.backend.files)
+        return self._view(lambda view: PerplexityRun(view, smoothing, each).run(walk, options), repeatable=False)
+
+    def export(self, output: Output, *, format: str | None = None, min_count: int | None = None) -> None:
+        """Write the model to a path or a binary stream, as arpa, counts, csv or parquet.
+
+        With no `format`, a path's ending decides, and failing that it is counts.
+        """
+        from ngramstore.export import arpa, counts
+
+        ending = str(output).rpartition(".")[2].lower()
+        format = format or (ending if ending in EXPORT_FORMATS else "counts")
+        one_of("--format", format, EXPORT_FORMATS)
+        at_least("--min-count", min_count, 1)
+        if format == "arpa" and min_count not in (None, 1):
+            raise ArgumentError("an ARPA file without its rare n-grams would not sum to 1; drop --min-count")
+        writers = {"counts": counts.write_counts, "csv": counts.write_csv, "parquet": counts.write_parquet}
+        with writing(output, self._destination.database.backend.files) as stream:
+            write = writers.get(format)
+            self._view(lambda view: write(view, stream, min_count) if write else arpa.write_arpa(view, stream), False)

@@ -1,0 +1,97 @@
+"""A trie that holds a whole model, read in a few large queries. Bulk jobs use it when it fits."""
+
+from collections.abc import Sequence
+from itertools import repeat
+
+import numpy as np
+
+from ngramstore.arrays import Array, find_sorted
+from ngramstore.db.counts import CountTable
+from ngramstore.db.models import ModelState
+from ngramstore.errors import DatabaseError
+from ngramstore.query.trie import ROOT, Trie, keys_of
+from ngramstore.vocabulary import BOS, Vocabulary
+
+BYTES_PER_ROW = 90
+"""At the peak, while it is being read."""
+
+
+class WholeTrie(Trie):
+    """Word ids are in text order, so rows are in key order, and a unigram's row is its id plus 1."""
+
+    def __init__(self, model: ModelState, table: CountTable) -> None:
+        spellings, counts, continuations = table.columns(1)
+        vocabulary = Vocabulary(spellings.split(" "))
+        self._known = len(vocabulary)
+        shorter = sum(totals.ngrams for totals in model.totals[:-1])
+        super().__init__(model, vocabulary, nodes=shorter + 3, rows=model.ngrams + 1)
+        words = np.arange(self._known)
+        self.first[ROOT] = self._add_unigrams(words, counts, continuations)
+        self._child = np.zeros(shorter + 1, np.int32)
+        self._keys: dict[int, Array] = {}
+        self._offsets: dict[int, int] = {}
+        self._opening = 0
+
+        # The prefixes need not be read. In key order they are the shorter n-grams that do not end a sentence,
+        # and the counts after each add up to its own.
+        parents = np.flatnonzero(words != self.eos) + 1
+        place = sum(word < BOS for word in vocabulary.spell(parents - 1))
+        parents, totals = np.insert(parents, place, 0), np.insert(self.count[parents], place, model.sentences)
+        for n in range(2, model.settings.order + 1):
+            spellings, counts, continuations = table.columns(n)
+            if not len(counts):
+                break
+            words = self._ids_of_text(spellings)
+            running, expected = counts.cumsum(), totals.cumsum()
+            ends = np.minimum(running.searchsorted(expected), len(counts) - 1)
+            if len(counts) != model.totals[n - 1].ngrams or not np.array_equal(running[ends], expected):
+                raise DatabaseError(
+                    f"the counts of model {model.name!r} do not add up; run: ngramstore rebuild -m {model.name}"
+                )
+            sizes = np.diff(ends, prepend=-1)
+            nodes = self._child[parents] = self._reserve_nodes(len(sizes)) + np.arange(len(sizes))
+            self._opening = self._opening or int(nodes[place])
+            self._offsets[n] = self._fill(nodes, sizes, words, counts, continuations, n)
+            self._keys[n] = keys_of(nodes.repeat(sizes), words)
+            parents = np.flatnonzero(words != self.eos) + self._offsets[n]
+            totals = self.count[parents]
+        self._child[0] = 0
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + sum(keys.nbytes for keys in self._keys.values())
+
+    def _ids_of_text(self, text: str) -> Array:
+        parts, start = [], 0
+        while start < len(text):  # in pieces, since a string object for every row would dwarf the arrays
+            end = text.find(" ", start + (1 << 18)) % (len(text) + 1)
+            parts.append(self.ids(text[start:end].split(" ")))
+            start = end + 1
+        return np.concatenate(parts)
+
+    def ids(self, tokens: Sequence[str]) -> Array:
+        return np.fromiter(map(self.vocabulary.get, tokens, repeat(self.unknown)), np.int32, len(tokens))
+
+    def load(self, nodes: Array, n: int) -> None:
+        pass
+
+    def load_vocabulary(self) -> None:
+        pass
+
+    def find(self, nodes: Array, words: Array, n: int) -> Array:
+        if n == 1:
+            unigrams: Array = (words + 1) * (words < self._known)
+            return unigrams
+        rows = np.zeros(len(nodes), np.int32)
+        if n in self._keys:
+            live = nodes.nonzero()[0]
+            keys, wanted = self._keys[n], keys_of(nodes[live], words[live])
+            places = np.minimum(find_sorted(keys, wanted), len(keys) - 1)
+            rows[live] = (places + self._offsets[n]) * (keys[places] == wanted)
+        return rows
+
+    def extend(self, nodes: Array, words: Array, n: int, rows: Array | None = None) -> Array:
+        children: Array = self._child[self.find(nodes, words, n) if rows is None else rows]
+        if n == 1:
+            children[words == self.bos] = self._opening
+        return children

@@ -1,0 +1,1 @@
+"""The probability of sentences, and the perplexity of files."""

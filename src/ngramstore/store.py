@@ -1,0 +1,126 @@
+"""A database of models."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from ngramstore.db import models
+from ngramstore.db.connection import Connection, log
+from ngramstore.db.database import Database, default_target
+from ngramstore.errors import ArgumentError, CountsOnlyError
+from ngramstore.ingest.destination import Destination
+from ngramstore.inputs.options import Paths
+from ngramstore.mixture import Mixture
+from ngramstore.model import Model, describe
+from ngramstore.names import checked
+from ngramstore.query.view import Views
+from ngramstore.results import CheckReport, ForgetReport, ModelInfo, Progress, Upgrade
+from ngramstore.settings import DEFAULT_MEMORY, Wishes, parse_memory
+from ngramstore.times import Moment
+
+
+class Store:
+    """A SQLite file's path, a database URL, or ":memory:" for a throwaway. Safe to share between threads."""
+
+    def __init__(self, target: str | os.PathLike[str] | None = None, *, memory: int | str = DEFAULT_MEMORY) -> None:
+        self._memory = parse_memory(memory)
+        self._database = Database(default_target() if target is None else os.fspath(target))
+        self._views = Views(self._database, self._memory)
+
+    def __repr__(self) -> str:
+        return f"Store({self._database.backend.label!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the connections and drop the cache."""
+        self._views.clear()
+        self._database.close()
+
+    def _destination(self, name: str, wishes: Wishes | None = None, may_create: bool = False) -> Destination:
+        return Destination(self._database, checked("model name", name), self._memory, wishes or Wishes(), may_create)
+
+    def model(
+        self,
+        name: str = "default",
+        *,
+        create: bool = False,
+        order: int | None = None,
+        tokenizer: str | None = None,
+        lowercase: bool | None = None,
+        lazy: bool = False,
+    ) -> Model:
+        """Open a model. `create` makes it, and the database, if need be; with `lazy`, only once text arrives."""
+        wishes = Wishes(order, tokenizer, lowercase)
+        destination = self._destination(name, wishes, create)
+        if destination.state() is None:
+            if lazy:
+                return Model(self._views, destination)
+            destination.write(lambda connection, state: None, wishes.with_defaults())
+        return Model(self._views, self._destination(name))
+
+    def mix(self, weights: Mapping[str, float]) -> Mixture:
+        """A mixture of models by name. Nothing is copied, and the weights need not sum to 1."""
+        if not (all(weight >= 0 for weight in weights.values()) and 0 < sum(weights.values()) < math.inf):
+            raise ArgumentError("the weights of --mix must be numbers, 0 or more, and at least one above 0")
+        for name in weights:
+            self._destination(name).state()
+        return Mixture(self._views, {name: weight for name, weight in weights.items() if weight})
+
+    def models(self) -> list[ModelInfo]:
+        """Every model, in order of name."""
+
+        def work(connection: Connection) -> list[ModelInfo]:
+            states = (models.find(connection, name) for name in models.names(connection))
+            return [describe(connection, state) for state in states if state]
+
+        return self._database.read(work)
+
+    def drop(self, name: str) -> None:
+        """Delete a model and all that it holds."""
+        self._destination(name).write(models.drop)
+        self._views.clear()
+
+    def forget(
+        self,
+        names: Paths = (),
+        *,
+        tags: Sequence[str] = (),
+        before: Moment | None = None,
+        dry_run: bool = False,
+        missing_ok: bool = False,
+        progress: Progress | None = None,
+    ) -> ForgetReport:
+        """`Model.forget` in every model."""
+        from ngramstore.ingest.forget import Selection, forget
+
+        destinations = list(map(self._destination, self._database.read(models.names)))
+        return forget(destinations, Selection.of(names, tags, before), dry_run, missing_ok, progress)
+
+    def check(self, *, progress: Progress | None = None) -> list[CheckReport]:
+        """`Model.check` for every model that has its text."""
+        reports = []
+        for name in self._database.read(models.names):
+            try:
+                reports.append(self.model(name).check(progress=progress))
+            except CountsOnlyError as error:
+                log.warning("not checked: %s", error)
+        return reports
+
+    def vacuum(self) -> None:
+        """Give back the space of deleted rows. On SQLite no stale byte then remains in the file."""
+        self._database.maintain(lambda connection: connection.vacuum())
+
+    def upgrade(self) -> Upgrade:
+        """Migrate the schema to this release's."""
+        return Upgrade(*self._database.upgrade())
+
+    def distribute(self) -> int:
+        """Shard the counts by prefix on a Citus cluster. Returns the number of shards."""
+        self._database.read(models.names)
+        return self._database.change_schema(lambda connection: connection.distribute())

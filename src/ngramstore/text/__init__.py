@@ -1,0 +1,1 @@
+"""Between prose and tokens: sentences, tokenizers, and joining tokens back."""

@@ -1,0 +1,29 @@
+"""What tokenising, splitting and joining must agree on about writing systems."""
+
+import regex
+
+SPACELESS = (
+    r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\p{Yi}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+    "ーｰﾞﾟ〆〱-〵"
+)
+"""The inside of a character class: scripts that are written without spaces between words."""
+
+WIDE_PUNCTUATION = "\u3001-\u303f・\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65"
+
+LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--[{SPACELESS}]]"
+"""A character of a word in a script that has spaces. Needs version 1 of the `regex` syntax."""
+
+ABBREVIATIONS = (
+    "mr|mrs|ms|messrs|mme|mlle|dr|prof|st|mt|jr|sr|sra|capt|col|gen|lt|lieut|sgt|rev|hon|gov|vs|viz|cf|vol|pp"
+)
+"""Their full stop belongs to them, in any letter case, and ends no sentence."""
+
+STOPS = "।॥؟۔։።፧។။།‼⁇⁈⁉"
+"""Marks beside . ! and ? that end a sentence when a space follows."""
+
+WIDE_STOPS = "。！？｡"
+"""Marks that end a sentence with no space after them."""
+
+
+def is_spaceless(character: str) -> bool:
+    return character >= "\u0e00" and bool(regex.match(f"[{SPACELESS}]", character))
