@@ -35,20 +35,20 @@ class Rows(NamedTuple):
     """Where in the segment one occurrence of each n-gram starts."""
 
 
-def with_markers(sentences: str) -> list[str]:
-    """The tokens of tokenised text (a sentence to a line, each line ended), markers included."""
-    return (f"{BOS} " + sentences.replace("\n", f" {EOS} {BOS} ")).split(" ")[:-2]
+def with_markers(sentences: str) -> str:
+    """Tokenised text as one line, with each sentence between its markers."""
+    return f"{BOS} " + sentences[:-1].replace("\n", f" {EOS} {BOS} ") + f" {EOS}"
 
 
 def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Iterator["Segment"]:
     """Gather signed, tokenised texts into as few segments as fit the memory budget one at a time."""
-    pending = joined(texts, min(memory >> 6, 1 << 18))
+    pending = joined(texts, min(memory >> 6, 1 << 20))
     while True:
         vocabulary = Vocabulary((BOS, EOS))
         parts: list[tuple[int, Array]] = []
         cost = 0
         for sign, text in pending:
-            parts.append((sign, vocabulary.ids(with_markers(text))))
+            parts.append((sign, vocabulary.ids_of_text(with_markers(text))))
             # All occurrences of a token are sorted together, so a very common one needs room of its own.
             commonest = int(np.bincount(parts[-1][1]).max())
             cost += len(parts[-1][1]) * _BYTES_PER_TOKEN + commonest * _BYTES_PER_SORTED

@@ -3,6 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, NamedTuple
 
 from ngramstore.arrays import Array
@@ -98,8 +99,8 @@ class Connection(ABC):
     def after_load(self) -> None:  # noqa: B027
         """Let the planner catch up with a bulk load."""
 
-    def fold_into_one_file(self) -> None:  # noqa: B027
-        """Make the database fit for handing out, where it is a file."""
+    def prepare_for_writers(self) -> None:  # noqa: B027
+        """Make sure that writing will not hold up readers."""
 
     def distribute(self) -> int:
         """Shard the count table by prefix, unless it is already. Returns the number of shards."""
@@ -137,6 +138,10 @@ class Backend(ABC):
 
     @abstractmethod
     def connect(self, create: bool) -> Connection: ...
+
+    def unborn(self) -> AbstractContextManager[Connection | None]:
+        """If the database does not exist, a private one that takes its place when the block ends well."""
+        return nullcontext()
 
     @abstractmethod
     def translate(self, error: BaseException) -> DatabaseError | None:

@@ -58,8 +58,15 @@ class Database:
 
         return self._run(attempt, self._open)
 
-    def write(self, model: str, work: Work[T], create: bool = False) -> T:
-        """Run `work` under the model's write lock, and commit it exactly once."""
+    def write(self, model: str, work: Work[T], create: bool = False, handout: bool = False) -> T:
+        """Run `work` under the model's write lock, and commit it exactly once.
+
+        A new SQLite file that is a `handout` stays out of WAL mode, so that it can be read from any medium.
+        """
+        if create and (first := self._first_write(work)):
+            if not handout:
+                self.maintain(lambda connection: connection.prepare_for_writers())
+            return first[0]
         receipt = random_id()
         in_doubt: list[T] = []
 
@@ -83,6 +90,16 @@ class Database:
             if in_doubt:
                 raise DatabaseError(f"{error}; the change may have been saved, so look at the sources first") from None
             raise
+
+    def _first_write(self, work: Work[T]) -> tuple[T] | None:
+        try:
+            with self.backend.unborn() as connection:
+                if connection is None:
+                    return None
+                self._migrate(connection)
+                return (work(connection),)
+        except Exception as error:
+            raise self._ours(error) from None
 
     def maintain(self, work: Work[T]) -> T:
         """Run `work` outside any transaction."""

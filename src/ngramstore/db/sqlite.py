@@ -5,6 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from ngramstore.db.connection import (
     Row,
     wait_for,
 )
+from ngramstore.db.new_file import DRAFT_SUFFIX, drafted
 from ngramstore.errors import DatabaseError, NotFoundError
 
 _OLDEST = (3, 38)
@@ -37,7 +39,9 @@ class SqliteBackend(Backend):
         self.label = path or "the temporary database"
         self.single_connection = path is None
         if self._path:
-            self.files = tuple(os.path.realpath(self._path) + end for end in ("", "-wal", "-shm", "-journal"))
+            self.files = tuple(
+                os.path.realpath(self._path) + end for end in ("", "-wal", "-shm", "-journal", DRAFT_SUFFIX)
+            )
 
     def connect(self, create: bool) -> Connection:
         if sqlite3.sqlite_version_info < _OLDEST:
@@ -46,21 +50,34 @@ class SqliteBackend(Backend):
             return SqliteConnection("")
         if os.path.isdir(self._path):
             raise DatabaseError(f"{self.label} is a folder; give --db the path of a file")
-        if not os.path.exists(self._path):
-            if not create:
-                raise NotFoundError(f"there is no database at {self.label}; check --db, or make one with ingest")
-            if not os.path.isdir(os.path.dirname(self._path)):
-                raise DatabaseError(f"cannot make {self.label}: its folder does not exist; check --db")
+        if not (create or os.path.exists(self._path)):
+            raise NotFoundError(f"there is no database at {self.label}; check --db, or make one with ingest")
         uri = Path(self._path).as_uri()
         if not self._is_sealed():
             return SqliteConnection(f"{uri}?mode={'rwc' if create else 'rw'}")
         return SqliteConnection(f"{uri}?mode=ro&immutable=1", watched=self.files[0])
 
+    @contextmanager
+    def unborn(self) -> Iterator[Connection | None]:
+        """A file that nobody else can see needs no journal, which halves what a first ingest writes."""
+        if not self._path or os.path.exists(self._path):
+            yield None
+            return
+        with drafted(self.files[0], self.label) as draft:
+            if draft is None:
+                yield None
+                return
+            with closing(SqliteConnection(f"{Path(draft).as_uri()}?nolock=1")) as connection:
+                connection.rows("PRAGMA journal_mode = OFF")
+                connection.rows("BEGIN")
+                yield connection
+                connection.commit()
+
     def _is_sealed(self) -> bool:
         """Whether we can neither make the side files that SQLite's locking needs nor use another's."""
         path = self.files[0]
         writable = os.access(path, os.W_OK) and os.access(os.path.dirname(path), os.W_OK)
-        return not writable and os.path.exists(path) and not any(map(os.path.exists, self.files[1:]))
+        return not writable and os.path.exists(path) and not any(map(os.path.exists, self.files[1:4]))
 
     def translate(self, error: BaseException) -> DatabaseError | None:
         if not isinstance(error, sqlite3.Error):
@@ -132,10 +149,13 @@ class SqliteConnection(Connection):
         if self._watched and os.stat(self._watched[0]).st_mtime_ns != self._watched[1]:
             raise Interrupted("the database changed while it was being read; try again")
 
-    def begin_write(self, model: str | None) -> None:
+    def prepare_for_writers(self) -> None:
         if not self._ready_to_write:
             self._patiently(lambda: self.rows("PRAGMA journal_mode = WAL"))
             self._ready_to_write = True
+
+    def begin_write(self, model: str | None) -> None:
+        self.prepare_for_writers()
         self._patiently(lambda: self.rows("BEGIN IMMEDIATE"))
 
     def _patiently(self, action: Callable[[], object], what: str = "another writer") -> None:
@@ -210,12 +230,3 @@ class SqliteConnection(Connection):
     def vacuum(self) -> None:
         self._patiently(lambda: self.rows("VACUUM"))
         self._patiently(lambda: not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0], "the readers")
-
-    def fold_into_one_file(self) -> None:
-        # Out of WAL mode, the file alone is the database, and can be read from any medium.
-        try:
-            self.rows("PRAGMA journal_mode = DELETE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:  # already in use, so not being handed out
-                raise
-        self._ready_to_write = False

@@ -31,9 +31,9 @@ def _lines(view: View, page: list[Row], n: int) -> bytes:
     trie = view.trie()
     prefixes, spellings, _, _ = zip(*page, strict=True)
     states = trie.start([], n - 1).repeat(len(page), axis=1)
-    for column in trie.ids(" ".join(prefixes).split()).reshape(len(page), n - 1).T:
+    for column in trie.vocabulary.ids_of_text(" ".join(prefixes)).reshape(len(page), -1).T[: n - 1]:
         states = trie.advance(states, column)
-    words = trie.ids(spellings)
+    words = trie.vocabulary.ids(spellings)
     rows = rows_after(trie, states, words)
     log10 = np.where(words == trie.bos, _NEVER, np.log10(kneser_ney(trie, states, rows)))
     line, columns = "%.7g\t%s %s" if n > 1 else "%.7g\t%s%s", [log10.tolist(), prefixes, spellings]

@@ -1,6 +1,5 @@
 """Copies and merges models, within a database or between two."""
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -36,18 +35,10 @@ class Copy:
     def run(self) -> IngestReport:
         if self.merge and self.counts_only:
             raise ArgumentError("--merge needs the text that --counts-only leaves out; use one of them")
-        files = self.target.backend.files
-        is_new_file = bool(files) and not os.path.exists(files[0])
         state = self.origin.read(lambda _, state: state)
         if state.counts_only and (self.merge or self.tags):
             raise CountsOnlyError(state.name, "--merge" if self.merge else "--tag")
-        if state.counts_only:
-            report = self.origin.read(self._copy_rows, repeatable=False)
-        else:
-            report = self._copy_text(state)
-        if is_new_file:
-            self.target.maintain(lambda connection: connection.fold_into_one_file())
-        return report
+        return self.origin.read(self._copy_rows, repeatable=False) if state.counts_only else self._copy_text(state)
 
     def _copy_text(self, seen: ModelState) -> IngestReport:
         """Counting the stored tokens again is quicker than reading the rows, and serves every kind of copy."""
@@ -65,7 +56,7 @@ class Copy:
                     models.save(connection, state)
                 return report
 
-            return self.target.write(self.name, work, create=True)
+            return self.target.write(self.name, work, create=True, handout=True)
 
     def _gather(self, connection: Connection, state: ModelState, batch: Batch) -> ModelState:
         batch.clear()
@@ -139,4 +130,4 @@ class Copy:
             models.save(connection, state)
             return IngestReport(sentences=state.sentences, tokens=state.tokens)
 
-        return self.target.write(self.name, work, create=True)
+        return self.target.write(self.name, work, create=True, handout=True)

@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 
 from ngramstore.errors import ArgumentError
-from ngramstore.query.outlook import Outlook, ids_in, mixed
+from ngramstore.query.outlook import Outlook, mixed
 from ngramstore.query.ranking import Ban, Members, Question, Ranking, rank
 from ngramstore.query.spelling import fold, words_starting
 from ngramstore.query.view import View
@@ -70,7 +70,7 @@ def complete(members: Members, text: str, limit: int | None, smoothing: str, ban
         if not words:
             return Completion(())
         outlooks = [(Outlook(view, context, smoothing), weight) for view, weight in members]
-        scores, _ = mixed(outlooks, [ids_in(outlook, words) for outlook, _ in outlooks])
+        scores, _ = mixed(outlooks, [outlook.trie.vocabulary.ids(words) for outlook, _ in outlooks])
         order = np.argsort(-scores, kind="stable")[:limit]
         found = list(zip(map(words.__getitem__, order.tolist()), np.exp(scores[order]).tolist(), strict=True))
     else:

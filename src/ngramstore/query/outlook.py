@@ -50,9 +50,3 @@ def mixed(outlooks: Sequence[tuple[Outlook, float]], ids: Sequence[Array]) -> tu
         scores = np.logaddexp(scores, own_scores + np.log(weight)) if len(outlooks) > 1 else own_scores
         counts += own_counts * (outlook.length == longest)
     return scores, counts
-
-
-def ids_in(outlook: Outlook, words: Sequence[str]) -> Array:
-    """Ids for words that the model may lack, none of which is taken for the unknown word."""
-    ids = outlook.trie.ids(words)
-    return np.where(ids == outlook.trie.unknown, outlook.trie.bos, ids)

@@ -1,6 +1,5 @@
 """A trie that fetches prefixes as they are asked for, so that small jobs stay small."""
 
-from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
@@ -37,9 +36,6 @@ class PartialTrie(Trie):
     def nbytes(self) -> int:
         return super().nbytes + _BYTES_PER_NODE * self.nodes
 
-    def ids(self, tokens: Sequence[str]) -> Array:
-        return self.vocabulary.ids(tokens)
-
     def extend(self, nodes: Array, words: Array, n: int, rows: Array | None = None) -> Array:
         children, texts, spelling = self._children, self._texts, self.vocabulary.words
         keys = keys_of(nodes, words) * (nodes > 0 if rows is None else (rows > 0) | ((words == self.bos) & (n == 1)))
@@ -70,7 +66,7 @@ class PartialTrie(Trie):
         prefixes, spellings, *numbers = zip(*rows, strict=True)
         nodes, sizes = np.array([(by_text[prefix], len(list(run))) for prefix, run in groupby(prefixes)]).T
         counts, continuations = np.array(numbers)
-        words = self.ids(spellings)
+        words = self.vocabulary.ids(spellings)
         first = self._fill(nodes, sizes, words, counts, continuations, n)
         turns = self._turn[nodes] = np.arange(self._turns + 1, self._turns + 1 + len(nodes))
         self._turns += len(nodes)
@@ -86,7 +82,7 @@ class PartialTrie(Trie):
 
     def _take_unigrams(self, rows: list[Row]) -> int:
         spellings, *numbers = zip(*rows, strict=True)
-        words = self.ids(spellings)
+        words = self.vocabulary.ids(spellings)
         counts, continuations = np.array(numbers)
         first = self._add_unigrams(words, counts, continuations)
         self._unigram = with_room(self._unigram, len(self.vocabulary))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramstore.arrays import Array
-from ngramstore.query.outlook import Outlook, ids_in, mixed
+from ngramstore.query.outlook import Outlook, mixed
 from ngramstore.query.trie import ROOT, Trie
 from ngramstore.query.view import View
 from ngramstore.sampling import exponent, tempered
@@ -102,7 +102,7 @@ def _candidates(outlook: Outlook, question: Question) -> tuple[Array, float, flo
     view, trie, seen = outlook.view, outlook.trie, outlook.seen()
     if question.smoothing == "softmax" and question.leading is not None and not question.ban:
         unseen = view.table.first_words(2 * question.leading) if len(seen) < question.leading else []
-        words = trie.ids(sorted({*trie.vocabulary.spell(seen), *unseen})) if unseen else seen
+        words = trie.vocabulary.ids(sorted({*trie.vocabulary.spell(seen), *unseen})) if unseen else seen
         return words, 0.0, view.model.outcomes - 1 - len(words)
     key = question.smoothing, question.temperature, question.ban
     background = view.derived("background", key, lambda: _Background(view, trie, question))
@@ -127,7 +127,7 @@ def _whole_vocabulary(outlooks: Sequence[tuple[Outlook, float]], ban: Ban | None
     ids = []
     for outlook, _ in outlooks:
         outlook.trie.load_vocabulary()
-        ids.append(outlook.view.derived("union ids", key, partial(ids_in, outlook, words)))
+        ids.append(outlook.view.derived("union ids", key, partial(outlook.trie.vocabulary.ids, words)))
     return words, ids
 
 

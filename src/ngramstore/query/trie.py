@@ -43,10 +43,7 @@ class Trie(ABC):
     @property
     def nbytes(self) -> int:
         arrays = sum(value.nbytes for value in vars(self).values() if isinstance(value, np.ndarray))
-        return arrays + 150 * len(self.vocabulary)
-
-    @abstractmethod
-    def ids(self, tokens: Sequence[str]) -> Array: ...
+        return arrays + self.vocabulary.nbytes
 
     @abstractmethod
     def load(self, nodes: Array, n: int) -> None:
@@ -68,7 +65,7 @@ class Trie(ABC):
         """The state after some tokens, as a single column with `depth` + 1 rows."""
         states = np.zeros((depth + 1, 1), np.int32)
         states[0] = ROOT
-        for word in self.ids(context[max(0, len(context) - depth) :]):
+        for word in self.vocabulary.ids(context[max(0, len(context) - depth) :]):
             states = self.advance(states, word[None])
         return states
 

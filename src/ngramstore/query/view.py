@@ -11,7 +11,7 @@ from ngramstore.db.models import ModelState
 from ngramstore.errors import ArgumentError, GenerationError, NotFoundError
 from ngramstore.query.partial import PartialTrie
 from ngramstore.query.trie import Trie
-from ngramstore.query.whole import BYTES_PER_ROW, WholeTrie
+from ngramstore.query.whole import WholeTrie, peak_bytes
 from ngramstore.text.tokens import Tokenizer
 
 T = TypeVar("T")
@@ -46,13 +46,16 @@ class View:
         if tokens >= BULK_TOKENS:
             self.is_bulk = True
             self._demand += tokens
+        if self.measure() > self.allowance:
+            self._derived = {}
+            if self.measure() > self.allowance:
+                self._trie = None
         rows = self.model.ngrams
-        if self._demand * _ROWS_PER_TOKEN > rows and rows * BYTES_PER_ROW < self.memory and not self.is_whole:
+        if self._demand * _ROWS_PER_TOKEN > rows and not self.is_whole and peak_bytes(self.model) < self.memory:
             self._trie, self._derived = None, {}
             self._trie = WholeTrie(self.model, self.table)
-        elif self._trie is None or self.measure() > self.allowance:
-            self._trie, self._derived = self._trie if self.is_whole else PartialTrie(self.model), {}
-        assert self._trie is not None
+        if self._trie is None:
+            self._trie, self._derived = PartialTrie(self.model), {}
         if isinstance(self._trie, PartialTrie):
             self._trie.table = self.table
         return self._trie
@@ -77,7 +80,7 @@ class View:
 
     def measure(self) -> int:
         parts = [self._trie, *(value for _, value in self._derived.values())]
-        self.nbytes = sum(getattr(part, "nbytes", 0) for part in parts) + 150 * len(self.tokenizer)
+        self.nbytes = sum(getattr(part, "nbytes", 0) for part in parts)
         return self.nbytes
 
 

@@ -1,8 +1,5 @@
 """A trie that holds a whole model, read in a few large queries. Bulk jobs use it when it fits."""
 
-from collections.abc import Sequence
-from itertools import repeat
-
 import numpy as np
 
 from ngramstore.arrays import Array, find_sorted
@@ -12,8 +9,10 @@ from ngramstore.errors import DatabaseError
 from ngramstore.query.trie import ROOT, Trie, keys_of
 from ngramstore.vocabulary import BOS, Vocabulary
 
-BYTES_PER_ROW = 90
-"""At the peak, while it is being read."""
+
+def peak_bytes(model: ModelState) -> int:
+    """About the most that it takes while it is being read."""
+    return 90 * model.ngrams + 150 * model.outcomes + (12 << 20)
 
 
 class WholeTrie(Trie):
@@ -41,7 +40,7 @@ class WholeTrie(Trie):
             spellings, counts, continuations = table.columns(n)
             if not len(counts):
                 break
-            words = self._ids_of_text(spellings)
+            words = vocabulary.ids_of_text(spellings)
             running, expected = counts.cumsum(), totals.cumsum()
             ends = np.minimum(running.searchsorted(expected), len(counts) - 1)
             if len(counts) != model.totals[n - 1].ngrams or not np.array_equal(running[ends], expected):
@@ -60,17 +59,6 @@ class WholeTrie(Trie):
     @property
     def nbytes(self) -> int:
         return super().nbytes + sum(keys.nbytes for keys in self._keys.values())
-
-    def _ids_of_text(self, text: str) -> Array:
-        parts, start = [], 0
-        while start < len(text):  # in pieces, since a string object for every row would dwarf the arrays
-            end = text.find(" ", start + (1 << 18)) % (len(text) + 1)
-            parts.append(self.ids(text[start:end].split(" ")))
-            start = end + 1
-        return np.concatenate(parts)
-
-    def ids(self, tokens: Sequence[str]) -> Array:
-        return np.fromiter(map(self.vocabulary.get, tokens, repeat(self.unknown)), np.int32, len(tokens))
 
     def load(self, nodes: Array, n: int) -> None:
         pass

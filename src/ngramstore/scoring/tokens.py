@@ -35,11 +35,11 @@ def batch_chars(view: View) -> int:
 
 
 def score_tokens(view: View, tokenised: str, smoothing: str, bos: bool = True, eos: bool = True) -> Scored:
-    tokens = with_markers(tokenised)
+    text = with_markers(tokenised)
     if "\n\n" in tokenised or tokenised.startswith("\n"):
-        tokens = list(filter(None, tokens))
-    trie = view.trie(len(tokens))
-    words = trie.ids(tokens)
+        text = text.replace("  ", " ")
+    trie = view.trie(text.count(" "))
+    words = trie.vocabulary.ids_of_text(text)
     opens, closes = words == trie.bos, words == trie.eos
     states = np.zeros((view.model.settings.order, len(words)), np.int32)
     states[0] = ROOT

@@ -13,9 +13,8 @@ WIDE_PUNCTUATION = "\u3001-\u303f・\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5
 LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--[{SPACELESS}]]"
 """A character of a word in a script that has spaces. Needs version 1 of the `regex` syntax."""
 
-ABBREVIATIONS = (
-    "mr|mrs|ms|messrs|mme|mlle|dr|prof|st|mt|jr|sr|sra|capt|col|gen|lt|lieut|sgt|rev|hon|gov|vs|viz|cf|vol|pp"
-)
+_TITLES = "mr mrs ms messrs mme mlle dr prof st mt jr sr sra capt col gen lt lieut sgt rev hon gov"
+ABBREVIATIONS = frozenset([*_TITLES.split(), "vs", "viz", "cf", "vol", "pp"])
 """Their full stop belongs to them, in any letter case, and ends no sentence."""
 
 STOPS = "।॥؟۔։።፧។။།‼⁇⁈⁉"

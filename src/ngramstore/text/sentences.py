@@ -15,7 +15,6 @@ OPENING_LINES = 1000
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _CLOSERS = "\"'”’“‘»«›)\\]}_*」』）】》"
 _ENDS_SENTENCE = re.compile(rf"[.!?…{STOPS}{WIDE_STOPS}][{_CLOSERS}]*(?:\s|$)")
-_ABBREVIATIONS = frozenset(ABBREVIATIONS.split("|"))
 # Scanning for a plain set of characters is many times faster than trying a whole rule at each position.
 _ANY_STOP = re.compile(rf"([.!?…{STOPS}{WIDE_STOPS}][.!?…{STOPS}{WIDE_STOPS}]*)([{_CLOSERS}]*)(?=([^\S\n]*)([\s\S]?))")
 _WORD = re.compile(r"\w*")
@@ -111,7 +110,7 @@ def _is_abbreviation(before: str, following: str, opens_text: bool) -> bool:
     """Whether a full stop after `before` belongs to a title, an initial or a list's number."""
     backwards = _WORD.match(before[::-1])
     word = backwards[0][::-1].lstrip("_").lower() if backwards else ""
-    if word in _ABBREVIATIONS:
+    if word in ABBREVIATIONS:
         return True
     if word == "etc":
         return not following.isupper()

@@ -11,24 +11,27 @@ import regex
 
 from ngramstore.text.characters import clean, normalise
 from ngramstore.text.scripts import ABBREVIATIONS, LETTER, SPACELESS, WIDE_PUNCTUATION
+from ngramstore.vocabulary import LONG_TEXT, Vocabulary
 
 SPACE = "<space>"
 MAX_TOKEN_BYTES = 255
 _MARKER = r"\\*<(?:/?s|unk)>"
 _LITERAL_MARKER = re.compile(_MARKER)
-# Most pieces of a text are repeats, so each is tokenised once. These bound that memory.
-_PIECES_KEPT = 300_000
-_LONGEST_PIECE_KEPT = 40
+_PLAIN_MARKS = ',;!?"'
+# Most pieces of a text are repeats, so each is tokenised once. This bounds the memory of that, to about 100 MB.
+_CHARACTERS_KEPT = 24_000_000
+_CHARACTERS_PER_PIECE = 40
 
 
 @cache
 def _word_pattern() -> regex.Pattern[str]:
     in_url = rf"""[^()<>"“”‘’«»{WIDE_PUNCTUATION}]"""
     joint = r"['’.\-‐‑·׳״]|_+|(?<=\d)[,:/](?=\d)|(?<=\p{Lu})&(?=\p{Lu})"
+    titles = "|".join(sorted(ABBREVIATIONS))
     alternatives = [
         rf"(?i:(?:https?|ftp)://|www\.)(?:{in_url}|\({in_url}{{0,200}}\))+(?<![.,;:!?'*_\]}}])",
         rf"(?={LETTER})[{LETTER}_.+\-]{{1,64}}@[{LETTER}\-]{{1,63}}(?:\.[{LETTER}\-]{{1,63}})+",
-        rf"(?:(?i:{ABBREVIATIONS})\.|(?:[\p{{L}}--[{SPACELESS}]]\.){{2,6}}|[\p{{Lu}}--I]\.)(?![{LETTER}.])",
+        rf"(?:(?i:{titles})\.|(?:[\p{{L}}--[{SPACELESS}]]\.){{2,6}}|[\p{{Lu}}--I]\.)(?![{LETTER}.])",
         rf"(?i:['’](?:tis|twas|twere|twill|twould|em))(?!{LETTER})",
         rf"(?:(?<!{LETTER})[@#]_*|^-(?=\d))?(?=[\p{{L}}\p{{N}}]){LETTER}+(?:(?:{joint}){LETTER}+)*",
         rf"[@#][{SPACELESS}][{SPACELESS}{LETTER}_]*",
@@ -50,26 +53,29 @@ def _within_limit(tokens: Iterable[str]) -> Iterator[str]:
             yield part
 
 
-class Tokenizer(dict[str, str]):
+class Tokenizer:
     """Cuts text at its spaces, and remembers the tokens of each piece, with a space after every token."""
 
     def __init__(self, kind: str, lowercase: bool) -> None:
         self.kind = kind
         self.lowercase = lowercase
+        self.clear()
 
-    def __missing__(self, piece: str) -> str:
+    def clear(self) -> None:
+        self._pieces = Vocabulary()
+        self._tokenised: list[str] = []
+        self._held = 0
+
+    def _tokenise(self, piece: str) -> str:
         text = piece.lower() if self.lowercase else piece
-        if piece == "\n":
-            tokenised = piece
-        elif self.kind != "chars" and text.isascii() and text.isalnum() and len(text) <= MAX_TOKEN_BYTES:
-            tokenised = text + " "
-        else:
-            tokenised = "".join([" ".join(self._cut(part)) + " " for part in clean(text).split()])
-        if len(piece) <= _LONGEST_PIECE_KEPT:
-            if len(self) >= _PIECES_KEPT:
-                self.clear()
-            self[piece] = tokenised
-        return tokenised
+        if self.kind == "words" and len(text) * 4 <= MAX_TOKEN_BYTES:
+            # The pattern would give the same for a plain word with plain marks after it, but far more slowly.
+            word = text.rstrip(_PLAIN_MARKS)
+            if word[-1:] == "." and len(word) > 2 and word[:-1].lower() not in ABBREVIATIONS:
+                word = word[:-1]
+            if word.isascii() and word.isalnum():
+                return " ".join([word, *text[len(word) :], ""])
+        return piece if piece == "\n" else "".join([" ".join(self._cut(part)) + " " for part in clean(text).split()])
 
     def _cut(self, part: str) -> list[str]:
         if self.kind == "words":
@@ -86,8 +92,17 @@ class Tokenizer(dict[str, str]):
 
     def lines(self, text: str) -> str:
         """Tokenised text with one line for each line of `text`, blank ones too."""
-        pieces = (text + "\n").replace("\n", " \n ").split(" ")
-        tokenised = "".join(map(self.__getitem__, pieces))
+        if self._held > _CHARACTERS_KEPT:
+            self.clear()
+        spaced = (text + "\n").replace("\n", " \n ")
+        if len(spaced) < LONG_TEXT:
+            numbers = list(map(self._pieces.__getitem__, spaced.split(" ")))
+        else:
+            numbers = self._pieces.ids_of_text(spaced).tolist()
+        if new := self._pieces.words[len(self._tokenised) :]:
+            self._tokenised += map(self._tokenise, new)
+            self._held += sum(map(len, new)) + _CHARACTERS_PER_PIECE * len(new)
+        tokenised = "".join(map(self._tokenised.__getitem__, numbers))
         return tokenised.replace(f" {SPACE} \n" if self.kind == "chars" else " \n", "\n")
 
     def sentences(self, text: str) -> str:
