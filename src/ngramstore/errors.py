@@ -4,12 +4,13 @@ import re
 
 from ngramstore.results import IngestReport, Perplexity
 
-_PASSWORD = re.compile(r"(?P<before>:/+[^\s:/]*:)\S*(?=@)|(?P<key>password\s*=\s*)\S+", re.IGNORECASE)
+_AS_OPTION = re.compile(r"(password\s*=\s*)\S+", re.IGNORECASE)
+_IN_URL = re.compile(r"(:/+[^\s:/]*:)\S*(?=@)")
 
 
 def hide_passwords(text: str) -> str:
     """Mask the password of any URL in `text`, which may be one typed in the wrong place."""
-    return _PASSWORD.sub(lambda match: (match["before"] or match["key"]) + "***", text)
+    return _IN_URL.sub(r"\1***", _AS_OPTION.sub(r"\1***", text))
 
 
 class NgramstoreError(Exception):

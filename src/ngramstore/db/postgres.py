@@ -31,7 +31,9 @@ _DEFAULTS = {
 _TABLES = [f"ngramstore_{name}" for name in ("ngrams", "chunks", "sources", "tags", "totals", "models")]
 _RECEIPT_SECONDS = 86400
 _FEW_ROWS = 32
-_BY_KEY = "SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off"
+_LIST = "string_to_array(?, chr(10))"
+# Compiling a plan takes longer than any statement here, and overestimates would set it off.
+_NO_JIT = "SET LOCAL jit = off"
 _REFUSALS = (
     "authentication failed",
     "no password",
@@ -151,7 +153,7 @@ class PostgresConnection(Connection):
 
     def begin_read(self, models: Sequence[str]) -> None:
         if not self.has_citus:
-            self.rows("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            self.rows(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_NO_JIT}")
             return
         # Shards share no snapshot. So readers hold a gate open, and a commit passes while none is reading.
         gates = "".join(f"; SELECT pg_advisory_xact_lock_shared({self._key('gate', name)})" for name in models)
@@ -160,8 +162,7 @@ class PostgresConnection(Connection):
     def begin_write(self, model: str | None) -> None:
         self._lock = self._key("write", model)
         self._gate = self._key("gate", model) if self.has_citus else 0
-        # Every statement of a write goes by key. Stale statistics must not talk the planner out of that.
-        self.rows(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_BY_KEY}")
+        self.rows(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_NO_JIT}")
         self._take(self._lock, "another writer")
 
     def _take(self, lock: int, holder: str) -> None:
@@ -210,13 +211,13 @@ class PostgresConnection(Connection):
                 copy.write("".join(map(line.__mod__, rows)).replace("\\", "\\\\"))
 
     def after_load(self) -> None:
-        self.rows("ANALYZE (SKIP_LOCKED) ngramstore_ngrams")
+        self.rows(f"ANALYZE (SKIP_LOCKED) {', '.join(_TABLES)}")
 
     def add_counts(self, rows: CountRows) -> list[Row]:
         return self.rows(
             f"""INSERT INTO ngramstore_ngrams AS g
                 SELECT {rows.model_id:d}, {rows.n:d}, coalesce(prefix, ''), word, count, continuation
-                FROM unnest(string_to_array(?, chr(10)), string_to_array(?, chr(10)), ?::bigint[], ?::bigint[])
+                FROM unnest({_LIST}, {_LIST}, ?::bigint[], ?::bigint[])
                     AS change (prefix, word, count, continuation)
                 ON CONFLICT (model_id, n, prefix, word) DO UPDATE
                 SET count = g.count + excluded.count, continuation = g.continuation + excluded.continuation
@@ -229,19 +230,31 @@ class PostgresConnection(Connection):
             ],
         )
 
+    # With stale statistics the planner would scan a whole model for a batch of keys, so these two ask for one
+    # probe a key, in subqueries that it cannot rearrange. Citus cannot route those, and gets a plain list.
+
     def delete_counts(self, model_id: int, n: int, prefixes: list[str], words: list[str]) -> None:
+        ours = f"FROM ngramstore_ngrams WHERE model_id = {model_id:d} AND n = {n:d}"
+        if self.has_citus:
+            self.rows(f"DELETE {ours} AND count = 0 AND prefix = ANY({_LIST} || ''::text)", [_lines(prefixes)])
+            return
         self.rows(
-            f"""DELETE FROM ngramstore_ngrams AS g
-                USING unnest(string_to_array(?, chr(10)), string_to_array(?, chr(10))) AS gone (prefix, word)
-                WHERE g.model_id = {model_id:d} AND g.n = {n:d}
-                  AND g.prefix = coalesce(gone.prefix, '') AND g.word = gone.word""",
+            f"""DELETE FROM ngramstore_ngrams WHERE ctid = ANY(ARRAY(
+                    SELECT (SELECT ctid {ours} AND prefix = coalesce(gone.prefix, '') AND word = gone.word)
+                    FROM unnest({_LIST}, {_LIST}) AS gone (prefix, word)))""",
             [_lines(prefixes), _lines(words)],
         )
 
     def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:
         if len(values) == 1:
             return self.rows(sql.format(among="= ?"), [*parameters, *values])
-        return self.rows(sql.format(among="= ANY(string_to_array(?, chr(10)))"), [*parameters, _lines(values)])
+        if self.has_citus:
+            return self.rows(sql.format(among=f"= ANY({_LIST})"), [*parameters, _lines(values)])
+        each = sql.format(among="= wanted")
+        return self.rows(
+            f"SELECT found.* FROM unnest({_LIST}) AS wanted, LATERAL ({each} OFFSET 0) AS found",
+            [_lines(sorted(set(values))), *parameters],
+        )
 
     def joined_columns(self, sql: str, parameters: Sequence[Any], columns: Sequence[str]) -> Row:
         joined = ", ".join(f"string_agg({column}::text, ' ')" for column in columns)

@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
 from ngramstore.errors import InputError
@@ -68,28 +69,33 @@ def _quotes_are_syntax(opening: list[str], separator: str) -> bool:
 def _find_header(opening: list[str], separators: str, wanted: list[str]) -> tuple[str, int, list[str]]:
     """The separator, and the header's row number and cells. Titles and notes may stand above it."""
     names = set(map(folded, wanted))
-    best: tuple[tuple[float, ...], str, int, list[str]] = ((), ",", 0, [])
+    readings = []
     for separator in separators:
-        rows = [[cell.strip() for cell in row] for row in _reader(opening, separator)]
-        filled = [(number, row) for number, row in enumerate(rows) if any(row)]
-        if not filled:
-            continue
-        naming = [(number, row) for number, row in filled if names & set(map(folded, row))]
-        width, regular = Counter(len(row) for _, row in filled).most_common(1)[0]
-        if naming:
-            number, row = max(naming, key=lambda pair: (len(names & set(map(folded, pair[1]))), _looks_full(pair[1])))
-        else:
-            number, row = next((pair for pair in filled if len(pair[1]) >= width and _looks_full(pair[1])), filled[0])
-            if len(row) == 1 and number + 2 < len(rows) and not any(rows[number + 1]) and any(rows[number + 2]):
-                number, row = number + 2, rows[number + 2]
-        # Commas in a single column's prose can pass for a table, but not for one with every row alike.
-        table = len(row) > 1 and (bool(naming) or regular >= 0.7 * len(filled) or number == filled[0][0])
-        rank = (bool(naming), table, regular if table else -number, len(row) if table else -len(row))
-        if rank > best[0]:
-            best = (rank, separator, number, row)
-    if not best[3]:
-        raise InputError("has no header row; for prose, use --format text")
-    return best[1:]
+        rows = {number: [cell.strip() for cell in row] for number, row in enumerate(_reader(opening, separator))}
+        if filled := {number: row for number, row in rows.items() if any(row)}:
+            merit, number = _likeliest_header(filled, names)
+            readings.append((merit, separator, number, filled[number]))
+    return max(readings, key=itemgetter(0))[1:]
+
+
+def _likeliest_header(rows: dict[int, list[str]], names: set[str]) -> tuple[tuple[int, ...], int]:
+    """How well one separator's rows read as a table, and the number of the header among them."""
+    first = min(rows)
+    width = Counter(map(len, rows.values())).most_common(1)[0][0]
+    named = {number: len(names.intersection(map(folded, row))) for number, row in rows.items()}
+    if any(named.values()):
+        header = max(rows, key=lambda number: (named[number], _looks_full(rows[number])))
+    elif width > 1:
+        header = next((number for number, row in rows.items() if len(row) >= width and _looks_full(row)), first)
+    else:
+        stands_apart = first + 1 not in rows and {first + 2, first + 3} <= rows.keys()
+        header = first + 2 if stands_apart else first
+    cells = len(rows[header])
+    alike = [len(row) == cells for number, row in rows.items() if number >= header]
+    # Commas in a single column's prose can pass for a table, but not for one whose rows are alike.
+    if cells > 1 and (named[header] or header == first or sum(alike) > max(1, 0.7 * len(alike))):
+        return (named[header], 1, sum(alike), cells), header
+    return (named[header], 0, -cells), header
 
 
 def _looks_full(row: list[str]) -> bool:

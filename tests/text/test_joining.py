@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ngramstore.text.joining import Joiner
+from ngramstore.text.tokens import Tokenizer
+from ngramstore.vocabulary import Vocabulary
+
+
+def rejoined(*texts, prompt=""):
+    tokenizer, vocabulary = Tokenizer("words", False), Vocabulary()
+    sentences = [tokenizer.tokens(text) for text in texts]
+    ids = vocabulary.ids([token for sentence in sentences for token in sentence])
+    sizes = np.array(list(map(len, sentences)))
+    return Joiner("words", vocabulary).join(ids, sizes, prompt, tokenizer.tokens(prompt))
+
+
+SOUND = [
+    '"Well," he said, "it is (I think) _very_ odd--no?"',
+    "“It’s the dogs’ bowl,” said Mr. Lee; ‘yes.’",
+    "'Go home,' said the boys' mother.",
+    "It costs $5, or 10% of 1,000.",
+    "他说：“好，走吧！”",
+    "「猫だ」とOKした。",
+    "Но главное — о «женщинах».",
+    "»Was ist mit mir geschehen?« dachte er.",
+    "„Ja“, sagte sie.",
+    "यह घर है।",
+    "nice <:blob:456> :) @ann",
+    "¿Qué tal?",
+]
+
+
+def test_sound_prose_comes_back_as_it_was():
+    assert rejoined(*SOUND) == SOUND
+
+
+@pytest.mark.parametrize(
+    ("broken", "mended"),
+    [
+        ('"Go home.', '"Go home."'),
+        ('Go home."', "Go home."),
+        ('Stop," he said.', "Stop, he said."),
+        ("(a [b) c", "(a [b]) c"),
+        ("a) b”", "a b"),
+        ("「猫だ。", "「猫だ。」"),
+    ],
+)
+def test_quotes_and_brackets_are_mended(broken, mended):
+    assert rejoined(broken) == [mended]
+
+
+def test_a_prompt_stays_as_typed_and_its_quotes_are_closed():
+    assert rejoined("go .", "", 'no " .', prompt='He said , "') == [
+        'He said , "go."',
+        'He said , ""',
+        'He said , "no".',
+    ]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*'()[]"“”「」,.', "dog", "Cat"]), max_size=12))
+def test_whatever_the_tokens_the_marks_balance_and_the_words_stay(tokens):
+    [text] = rejoined(" ".join(tokens))
+    stack = []
+    for mark in text:
+        if stack and mark == stack[-1]:
+            stack.pop()
+        elif mark in '(["“「':
+            stack.append(')]"”」'['(["“「'.index(mark)])
+        else:
+            assert mark not in ")]”」", text
+    assert not stack, text
+    assert text.count("dog") == tokens.count("dog") and "  " not in text
