@@ -1,0 +1,1 @@
+"""Times ngramstore beside its peers. Run it as `python -m benchmarks --help`."""

@@ -1,0 +1,54 @@
+"""Timing of processes and calls."""
+
+import statistics
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+# A child's peak memory includes its parent's at the fork, so a small launcher stands between.
+LAUNCHER = """if True:
+    import os, sys, time
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    start = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+    print(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    sys.exit(status != 0)"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def process(*command):
+    done = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *map(str, command)], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"a timed command failed:\n{done.stderr}")
+    seconds, peak = map(float, done.stdout.split())
+    return Cost(seconds, peak / 1e6)
+
+
+def command(db, *arguments):
+    return process(sys.executable, "-m", "ngramstore", *arguments, "--db", db)
+
+
+def call(function, *arguments, **keywords):
+    start = time.perf_counter()
+    function(*arguments, **keywords)
+    return time.perf_counter() - start
+
+
+def median(values):
+    values = list(values)
+    return (
+        Cost(*map(statistics.median, zip(*values, strict=True)))
+        if isinstance(values[0], Cost)
+        else statistics.median(values)
+    )
+
+
+def in_turns(runs, *contestants):
+    """Each contestant's median. They take turns, so that a slow spell of the machine falls on all alike."""
+    rounds = [[contestant(run) for contestant in contestants] for run in range(runs)]
+    return [median(results) for results in zip(*rounds, strict=True)]

@@ -1,0 +1,96 @@
+"""The texts and databases of one run, in a scratch folder."""
+
+import functools
+import shutil
+from pathlib import Path
+
+import psycopg
+
+from benchmarks import timing
+from ngramstore.inputs.documents import opened
+from ngramstore.inputs.options import ReadOptions
+from ngramstore.inputs.walk import Walk
+from ngramstore.text.sentences import split_sentences
+from ngramstore.text.tokens import Tokenizer
+
+HELD_OUT_BYTES = 3_000_000
+BOOK_BYTES = 500_000
+
+
+def files_in(folders):
+    return [path for folder in folders for path in sorted(Path(folder).rglob("*")) if path.is_file()]
+
+
+def leading(files, size):
+    """The first files that together come nearest to `size` bytes."""
+    totals = [sum(path.stat().st_size for path in files[:end]) for end in range(1, len(files) + 1)]
+    return files[: 1 + min(range(len(files)), key=lambda index: abs(totals[index] - size))]
+
+
+def sentences_of(path):
+    """Untokenised, as ngramstore splits them."""
+    for file in Walk(path, ReadOptions(), ()):
+        with opened(file, ReadOptions(), "words") as reader:
+            for block in reader.blocks():
+                yield from filter(None, map(str.strip, split_sentences(block).split("\n")))
+
+
+class Workspace:
+    def __init__(self, folder, corpus, held_out, sizes, postgres, runs):
+        self.folder, self.runs, self._postgres = Path(folder), runs, postgres
+        files = files_in(corpus)
+        withheld = (
+            files_in([held_out]) if held_out else leading(files[::-1], min(HELD_OUT_BYTES, self._bytes(files) / 4))
+        )
+        files = [path for path in files if path not in withheld]
+        self.held_out = self._gather("held-out", withheld)
+        reachable = [size for size in sizes if self._bytes(files) > 0.9e6 * size] or sizes[:1]
+        self.sets = {size: self._gather(f"{size}mb", leading(files, size << 20)) for size in reachable}
+        self.small = 10 if 10 in self.sets else max(self.sets)
+        self.large = 100 if 100 in self.sets and self.small != 100 else None
+        self.book = self.folder / "book.txt"
+        text = "\n\n".join(path.read_text("utf-8") for path in sorted(withheld, key=lambda path: -path.stat().st_size))
+        self.book.write_text(text[:BOOK_BYTES], "utf-8")
+        self.unseen = list(sentences_of(self.held_out))
+        self.databases = ["sqlite", "postgres"] if postgres else ["sqlite"]
+        self._schemas = set()
+
+    @staticmethod
+    def _bytes(files):
+        return sum(path.stat().st_size for path in files)
+
+    def _gather(self, name, files):
+        (self.folder / name).mkdir()
+        for number, path in enumerate(files):
+            shutil.copyfile(path, self.folder / name / f"{number:04}-{path.name}")
+        return self.folder / name
+
+    def tokenised(self, path):
+        """The text as peers get it: our tokens, a sentence to a line."""
+        target = self.folder / f"{path.name}.tokens"
+        if not target.exists():
+            target.write_text(Tokenizer("words", False).sentences("\n".join(sentences_of(path))), "utf-8")
+        return target
+
+    def empty(self, kind, name):
+        """The address of a database with nothing in it."""
+        if kind == "sqlite":
+            for path in self.folder.glob(f"{name}.db*"):
+                path.unlink()
+            return str(self.folder / f"{name}.db")
+        schema = f"ngramstore_benchmark_{name}"
+        self._schemas.add(schema)
+        with psycopg.connect(self._postgres, autocommit=True) as connection:
+            connection.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE; CREATE SCHEMA {schema}")
+        return f"{self._postgres}{'&' if '?' in self._postgres else '?'}options=-csearch_path%3D{schema}"
+
+    @functools.cache  # noqa: B019
+    def model(self, kind, size):
+        db = self.empty(kind, f"model{size}")
+        timing.command(db, "ingest", self.sets[size])
+        return db
+
+    def close(self):
+        for schema in self._schemas:
+            with psycopg.connect(self._postgres, autocommit=True) as connection:
+                connection.execute(f"DROP SCHEMA {schema} CASCADE")
