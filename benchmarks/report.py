@@ -37,7 +37,7 @@ def holds(result):
 def target_row(result):
     ratio = result.theirs / result.ours
     must, goal = (
-        "" if bound is None else f"{bound:.2g} {'met' if ratio >= bound else 'missed'}" for bound in result[4:6]
+        "" if bound is None else f"{round(bound, 2):g} {'met' if ratio >= bound else 'missed'}" for bound in result[4:6]
     )
     compared = f"{result.other}: {amount(result.theirs, result.unit)}"
     return [

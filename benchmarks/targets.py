@@ -72,12 +72,15 @@ def _again(work, size, first, one_file_db, whole, one_file_first):
 
     db, folder, must = work.model("sqlite", size), work.sets[size], 20 if size == 100 else None
     largest = max(folder.iterdir(), key=lambda path: path.stat().st_size)
+    original = largest.read_bytes()
     same, longer, one = in_turns(
         work.runs,
         lambda _: command(db, "ingest", folder),
         lambda _: append(db, largest, folder),
         lambda _: append(one_file_db, whole, whole),
     )
+    largest.write_bytes(original)  # the peers were given the text as it was
+    command(db, "ingest", folder)
     yield Result(f"Ingest {size} MB again, unchanged", same.seconds, "our first ingest", first, must, 50)
     yield Result(f"Ingest {size} MB again, a line appended", longer.seconds, "our first ingest", first, must, 50)
     yield Result("The same, as one file", one.seconds, "our first ingest", one_file_first, None, 50)

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+GOLDEN = 0x9E3779B97F4A7C15
+"""2^64 over the golden ratio. Multiplying by it spreads a number's bits into the top ones."""
 
 
 def run_starts(sizes: Array) -> Array:
@@ -42,7 +44,7 @@ def with_room(array: Array, size: int) -> Array:
     return larger
 
 
-def placed(array: Array, start: int, values: Array) -> Array:
+def placed(array: Array, start: int, values: Array | list[Any]) -> Array:
     """`array` with `values` written from `start` on, grown if need be."""
     array = with_room(array, start + len(values))
     array[start : start + len(values)] = values
@@ -57,3 +59,14 @@ def find_sorted(haystack: Array, needles: Array) -> Array:
     places = np.empty(len(needles), np.intp)
     places[order] = haystack.searchsorted(needles[order])
     return places
+
+
+def distinct_ids(ids: Array, limit: int) -> tuple[Array, Array]:
+    """The distinct ids, all below `limit`, and each id's place among them. Many are not sorted for this."""
+    if len(ids) < limit // 8:
+        return np.unique(ids, return_inverse=True)
+    places = np.zeros(limit, np.intp)
+    places[ids] = 1
+    distinct = places.nonzero()[0]
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places.take(ids)

@@ -35,11 +35,6 @@ class Rows(NamedTuple):
     """Where in the segment one occurrence of each n-gram starts."""
 
 
-def with_markers(sentences: str) -> str:
-    """Tokenised text as one line, with each sentence between its markers."""
-    return f"{BOS} " + sentences[:-1].replace("\n", f" {EOS} {BOS} ") + f" {EOS}"
-
-
 def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Iterator["Segment"]:
     """Gather signed, tokenised texts into as few segments as fit the memory budget one at a time."""
     pending = joined(texts, min(memory >> 6, 1 << 20))
@@ -48,7 +43,9 @@ def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Itera
         parts: list[tuple[int, Array]] = []
         cost = 0
         for sign, text in pending:
-            parts.append((sign, vocabulary.ids_of_text(with_markers(text))))
+            parts.append(
+                (sign, vocabulary.ids_of_text(f"{BOS} " + text[:-1].replace("\n", f" {EOS} {BOS} ") + f" {EOS}"))
+            )
             # All occurrences of a token are sorted together, so a very common one needs room of its own.
             commonest = int(np.bincount(parts[-1][1]).max())
             cost += len(parts[-1][1]) * _BYTES_PER_TOKEN + commonest * _BYTES_PER_SORTED

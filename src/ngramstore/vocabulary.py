@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ngramstore.arrays import Array, ranges, with_room
+from ngramstore.arrays import GOLDEN, Array, ranges, with_room
 
 BOS = "<s>"
 EOS = "</s>"
@@ -72,7 +72,7 @@ class _Recent:
             starts, sizes = part[:-1], part[1:] - part[:-1]
             low = at_every_byte[starts] & _LOW_MASKS.take(sizes, mode="clip")
             high = at_every_byte[starts + 8] & _HIGH_MASKS.take(sizes, mode="clip")
-            slots = ((low + high * 0xBF58476D1CE4E5B9) * 0x9E3779B97F4A7C15 >> (64 - _SLOT_BITS)).view(np.int64)
+            slots = ((low + high * 0xBF58476D1CE4E5B9) * GOLDEN >> (64 - _SLOT_BITS)).view(np.int64)
             ids = self._ids.take(slots)
             missed = ((self._low.take(slots) != low) | (self._high.take(slots) != high)).nonzero()[0]
             words = raw[ranges(starts[missed], sizes[missed])].tobytes().decode(errors="surrogatepass")

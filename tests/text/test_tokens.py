@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ngramstore.text.tokens import Tokenizer, _word_pattern, literal
+from ngramstore.vocabulary import Vocabulary
 
 WHOLE = """don't don’t well-known 3.14 1,000 10:30 Mr. mrs. U.S. e.g. J. https://example.com/a?b=1&c=(2) www.example.org
 ann.lee+x@example.co.uk @name #tag <@123> <@!123> <#9> <:blob:456> :) :-( ;) <3 :smile: 👍🏽 👨‍👩‍👧 🇯🇵 1️⃣ नमस्ते snake_case
@@ -68,6 +69,14 @@ def test_any_text_gives_tokens_that_both_databases_can_key(text, kind, lowercase
         assert token not in ("<s>", "</s>", "<unk>")
         assert min(token) > " " and len(token.encode()) <= 256
         assert "Cc" not in map(unicodedata.category, token)
+
+
+@settings(max_examples=200)
+@given(st.text("a<s>. \n\0", max_size=20), st.sampled_from(["words", "whitespace", "chars"]))
+def test_ids_are_those_of_the_tokenised_text(text, kind):
+    tokenizer, vocabulary = Tokenizer(kind, False), Vocabulary()
+    expected = [token for line in tokenizer.lines(text).splitlines() for token in ["<s>", *line.split(), "</s>"]]
+    assert vocabulary.spell(tokenizer.ids(text, vocabulary)) == expected
 
 
 @settings(max_examples=1000)

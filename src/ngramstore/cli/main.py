@@ -1,5 +1,6 @@
 """The program: its list of commands, and the one place where errors become messages and exit statuses."""
 
+import gc
 import io
 import logging
 import os
@@ -98,5 +99,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    gc.set_threshold(200_000)  # rows are many small objects with no cycles, and collecting them only costs time
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares the interpreter a last sweep of all that was imported
+    sys.exit(status)

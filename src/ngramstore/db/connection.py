@@ -108,10 +108,10 @@ class Connection(ABC):
 
     @abstractmethod
     def add_counts(self, rows: CountRows) -> list[Row]:
-        """Add to rows, or insert them. Returns each one's (prefix, word, count, continuation), in any order."""
+        """Add to rows, inserting new ones and deleting those that reach zero.
 
-    @abstractmethod
-    def delete_counts(self, model_id: int, n: int, prefixes: list[str], words: list[str]) -> None: ...
+        Returns each one's (prefix, word, count, continuation) after the change, in any order.
+        """
 
     @abstractmethod
     def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:

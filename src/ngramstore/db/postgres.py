@@ -214,7 +214,7 @@ class PostgresConnection(Connection):
         self.rows(f"ANALYZE (SKIP_LOCKED) {', '.join(_TABLES)}")
 
     def add_counts(self, rows: CountRows) -> list[Row]:
-        return self.rows(
+        changed = self.rows(
             f"""INSERT INTO ngramstore_ngrams AS g
                 SELECT {rows.model_id:d}, {rows.n:d}, coalesce(prefix, ''), word, count, continuation
                 FROM unnest({_LIST}, {_LIST}, ?::bigint[], ?::bigint[])
@@ -229,11 +229,14 @@ class PostgresConnection(Connection):
                 _array(rows.continuations.tolist()),
             ],
         )
+        if gone := [row for row in changed if not row[2]]:
+            self._delete_counts(rows.model_id, rows.n, [row[0] for row in gone], [row[1] for row in gone])
+        return changed
 
     # With stale statistics the planner would scan a whole model for a batch of keys, so these two ask for one
     # probe a key, in subqueries that it cannot rearrange. Citus cannot route those, and gets a plain list.
 
-    def delete_counts(self, model_id: int, n: int, prefixes: list[str], words: list[str]) -> None:
+    def _delete_counts(self, model_id: int, n: int, prefixes: list[str], words: list[str]) -> None:
         ours = f"FROM ngramstore_ngrams WHERE model_id = {model_id:d} AND n = {n:d}"
         if self.has_citus:
             self.rows(f"DELETE {ours} AND count = 0 AND prefix = ANY({_LIST} || ''::text)", [_lines(prefixes)])

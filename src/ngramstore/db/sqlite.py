@@ -23,9 +23,15 @@ from ngramstore.db.connection import (
 from ngramstore.db.new_file import DRAFT_SUFFIX, drafted
 from ngramstore.errors import DatabaseError, NotFoundError
 
+# A small cache stays in the CPU's own, and large pages mean fewer system calls. Both measured faster.
+_SETTINGS = """
+    PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432;
+    PRAGMA page_size = 16384; PRAGMA cache_size = -4096
+"""
 _OLDEST = (3, 38)
 _BUSY_SECONDS = 0.25
-_ROWS_PER_STATEMENT = 4096
+_ROWS_PER_LOAD = 4096
+_ROWS_PER_UPSERT = 128  # few enough that their pages are still cached when the emptied rows are deleted
 _UPSERT = """
     ON CONFLICT DO UPDATE SET count = count + excluded.count, continuation = continuation + excluded.continuation
     RETURNING prefix, word, count, continuation
@@ -97,8 +103,9 @@ class SqliteBackend(Backend):
 
 
 @lru_cache(maxsize=512)
-def _repeated(head: str, row: str, size: int, tail: str) -> str:
-    return head + ",".join([row] * size) + tail
+def _insert(row: str, size: int, tail: str) -> str:
+    # OR FAIL spares SQLite a journal for each statement; an error rolls the transaction back anyway.
+    return f"INSERT OR FAIL INTO ngramstore_ngrams VALUES {','.join([row] * size)} {tail}"
 
 
 class SqliteConnection(Connection):
@@ -114,10 +121,7 @@ class SqliteConnection(Connection):
         self.reusable = watched is None
         self._ready_to_write = False
         try:
-            self.driver.executescript(
-                "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA cache_size = -16384;"
-                "PRAGMA journal_size_limit = 8388608"
-            )
+            self.driver.executescript(_SETTINGS)
         except BaseException:
             self.driver.close()
             raise
@@ -178,41 +182,36 @@ class SqliteConnection(Connection):
     def rollback(self) -> None:
         self.driver.rollback()
 
-    def _in_bulk(self, head: str, row: str, tail: str, columns: list[list[Any]]) -> list[Row]:
-        """Run a statement over many rows of VALUES at a time, which is thrice as fast as executemany."""
-        width = len(columns)
-        flat: list[Any] = [None] * (width * len(columns[0]))
-        for offset, column in enumerate(columns):
-            flat[offset::width] = column
-        returned: list[Row] = []
-        while flat:
-            # Sizes are powers of two so that a few prepared statements serve every batch.
-            size = min(1 << ((len(flat) // width).bit_length() - 1), _ROWS_PER_STATEMENT)
-            whole = size * width == len(flat)
-            returned += self.rows(_repeated(head, row, size, tail), flat if whole else flat[: size * width])
-            flat = [] if whole else flat[size * width :]
-        return returned
-
-    def _write_counts(self, rows: CountRows, tail: str) -> list[Row]:
+    def _statements(self, rows: CountRows, most: int, tail: str = "") -> Iterator[tuple[str, list[Any]]]:
+        """Inserts of many rows each, which are thrice as fast as executemany, with their parameters."""
         columns: list[list[Any]] = [rows.prefixes, rows.words, rows.counts.tolist()]
         if continued := rows.continuations.any():
             columns.append(rows.continuations.tolist())
         row = f"({rows.model_id:d},{rows.n:d},?,?,?,{'?' if continued else 0})"
-        # OR FAIL spares SQLite a journal for each statement; an error rolls the transaction back anyway.
-        return self._in_bulk("INSERT OR FAIL INTO ngramstore_ngrams VALUES ", row, tail, columns)
+        width, total, start = len(columns), len(rows.words), 0
+        while start < total:
+            # Sizes are powers of two so that a few prepared statements serve every batch.
+            size = min(1 << ((total - start).bit_length() - 1), most)
+            values: list[Any] = [None] * (width * size)
+            for offset, column in enumerate(columns):
+                values[offset::width] = column if size == total else column[start : start + size]
+            yield _insert(row, size, tail), values
+            start += size
 
     def load_counts(self, batches: Iterable[CountRows]) -> None:
         for rows in batches:
-            self._write_counts(rows, "")
+            for statement in self._statements(rows, _ROWS_PER_LOAD):
+                self.driver.execute(*statement)
 
     def add_counts(self, rows: CountRows) -> list[Row]:
-        return self._write_counts(rows, _UPSERT)
-
-    def delete_counts(self, model_id: int, n: int, prefixes: list[str], words: list[str]) -> None:
-        self.driver.executemany(
-            f"DELETE FROM ngramstore_ngrams WHERE model_id = {model_id:d} AND n = {n:d} AND prefix = ? AND word = ?",
-            zip(prefixes, words, strict=True),
-        )
+        key = f"model_id = {rows.model_id:d} AND n = {rows.n:d} AND prefix = ? AND word = ?"
+        returned: list[Row] = []
+        for statement in self._statements(rows, _ROWS_PER_UPSERT, _UPSERT):
+            changed = self.rows(*statement)
+            if gone := [row[:2] for row in changed if not row[2]]:
+                self.driver.executemany(f"DELETE FROM ngramstore_ngrams WHERE {key}", gone)
+            returned += changed
+        return returned
 
     def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:
         if len(values) == 1:

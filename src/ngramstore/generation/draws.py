@@ -9,12 +9,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ngramstore.arrays import Array
+from ngramstore.arrays import GOLDEN, Array
 
 Draw = Callable[[int, Array | slice], Array]
 """Gives some of the walking sentences their draw for one spin of this step."""
 
-_GOLDEN = 0x9E3779B97F4A7C15
 _SPINS_PER_STEP = 16
 
 
@@ -31,11 +30,11 @@ def _mixed(values: Array) -> Array:
 
 
 def streams(key: int, numbers: Array) -> Array:
-    return _mixed(numbers.astype(np.uint64) * _GOLDEN + key)
+    return _mixed(numbers.astype(np.uint64) * GOLDEN + key)
 
 
 def draws(streams: Array, step: int, spin: int) -> Array:
     """A number in [0, 1) for each stream."""
-    offset = (step * _SPINS_PER_STEP + spin + 1) * _GOLDEN % (1 << 64)
+    offset = (step * _SPINS_PER_STEP + spin + 1) * GOLDEN % (1 << 64)
     uniform: Array = (_mixed(streams + offset) >> 11) * 2.0**-53
     return uniform

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ngramstore.arrays import Array, ranges, run_starts
+from ngramstore.arrays import GOLDEN, Array, ranges, run_starts
 from ngramstore.counting import joined
 from ngramstore.errors import CountsOnlyError
 from ngramstore.query.view import View
@@ -13,7 +13,6 @@ from ngramstore.vocabulary import EOS
 
 MOST_WORDS = 15
 MOST_SHARE = 0.7
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 _EDGE = np.uint64(1)
 _PIECE_CHARS = 1 << 20
 _KEPT_FOR_ONE_SENTENCE = 32 << 20
@@ -106,14 +105,14 @@ class _Search:
         self._ending: list[tuple[Array, Array]] = []
         windows, running = np.arange(len(starts)), np.zeros(len(starts), np.uint64)
         while len(windows):
-            running = (running + words[starts[windows] + len(self._ending)]) * _ODD
+            running = (running + words[starts[windows] + len(self._ending)]) * GOLDEN
             self._sieve[running >> self._shift] = True
             ends = lengths[windows] == len(self._ending) + 1
             self._ending.append((windows[ends], running[ends]))
             windows, running = windows[~ends], running[~ends]
 
     def scan(self, corpus: Array) -> None:
-        positions, running = np.arange(len(corpus)), corpus * _ODD
+        positions, running = np.arange(len(corpus)), corpus * GOLDEN
         for offset, (windows, wanted) in enumerate(self._ending, 1):
             alive = self._sieve.take((running >> self._shift).view(np.int64)).nonzero()[0]
             if not len(alive):
@@ -122,4 +121,4 @@ class _Search:
             if len(windows):
                 present = np.sort(running)
                 self.found[windows] |= present.take(present.searchsorted(wanted), mode="clip") == wanted
-            running = (running + corpus.take(positions + offset, mode="clip")) * _ODD
+            running = (running + corpus.take(positions + offset, mode="clip")) * GOLDEN

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -100,10 +99,6 @@ class _Update:
         old_counts = counts - rows.counts
         old = tally(old_counts, continuations - rows.continuations, rows.marked)
         self._tally(n, tally(counts, continuations, rows.marked) - old)
-        if not counts.all():
-            gone = (counts == 0).tolist()
-            prefixes, words = list(compress(rows.prefixes, gone)), list(compress(rows.words, gone))
-            self._connection.delete_counts(self._state.id, n, prefixes, words)
         change: Array = np.sign(counts) - np.sign(old_counts)
         return change
 

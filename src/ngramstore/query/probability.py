@@ -18,8 +18,8 @@ def rows_after(trie: Trie, states: Array, words: Array) -> list[Array]:
 def kneser_ney(trie: Trie, states: Array, rows: Sequence[Array]) -> Array:
     probabilities = np.full(states.shape[1], 1 / trie.model.outcomes)
     for nodes, found in zip(states, rows, strict=True):
-        probabilities *= trie.backoff[nodes]
-        probabilities += trie.share[found]
+        probabilities *= trie.backoff.take(nodes)
+        probabilities += trie.share.take(found)
     return probabilities
 
 

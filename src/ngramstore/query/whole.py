@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ngramstore.arrays import Array, find_sorted
+from ngramstore.arrays import GOLDEN, Array, find_sorted
 from ngramstore.db.counts import CountTable
 from ngramstore.db.models import ModelState
 from ngramstore.errors import DatabaseError
@@ -12,7 +12,36 @@ from ngramstore.vocabulary import BOS, Vocabulary
 
 def peak_bytes(model: ModelState) -> int:
     """About the most that it takes while it is being read."""
-    return 90 * model.ngrams + 150 * model.outcomes + (12 << 20)
+    return 100 * model.ngrams + 150 * model.outcomes + (12 << 20)
+
+
+class _Index:
+    """Finds sorted keys through a hash table with one entry a slot, and bisects for those that lost theirs."""
+
+    def __init__(self, keys: Array, first_row: int) -> None:
+        self._keys = keys
+        self._first_row = first_row
+        self._bits = (2 * len(keys)).bit_length()
+        # Each entry is a key's place, doubled, plus 1 if other keys hash there too.
+        self._table = np.zeros(1 << self._bits, np.uint32)
+        slots, entries = self._slots(keys), np.arange(0, 2 * len(keys), 2, dtype=np.uint32)
+        self._table[slots] = entries
+        self._table[slots[self._table.take(slots) != entries]] |= 1
+        self.nbytes = keys.nbytes + self._table.nbytes
+
+    def _slots(self, keys: Array) -> Array:
+        slots: Array = (keys.view(np.uint64) * GOLDEN >> (64 - self._bits)).view(np.int64)
+        return slots
+
+    def rows(self, wanted: Array) -> Array:
+        entries = self._table.take(self._slots(wanted))
+        places = (entries >> 1).astype(np.intp)
+        found = self._keys.take(places) == wanted
+        if len(unsure := ((entries & 1) > found).nonzero()[0]):
+            places[unsure] = searched = find_sorted(self._keys, wanted[unsure])
+            found[unsure] = self._keys.take(searched, mode="clip") == wanted[unsure]
+        rows: Array = (places + self._first_row) * found
+        return rows
 
 
 class WholeTrie(Trie):
@@ -27,8 +56,7 @@ class WholeTrie(Trie):
         words = np.arange(self._known)
         self.first[ROOT] = self._add_unigrams(words, counts, continuations)
         self._child = np.zeros(shorter + 1, np.int32)
-        self._keys: dict[int, Array] = {}
-        self._offsets: dict[int, int] = {}
+        self._indexes: dict[int, _Index] = {}
         self._opening = 0
 
         # The prefixes need not be read. In key order they are the shorter n-grams that do not end a sentence,
@@ -50,15 +78,15 @@ class WholeTrie(Trie):
             sizes = np.diff(ends, prepend=-1)
             nodes = self._child[parents] = self._reserve_nodes(len(sizes)) + np.arange(len(sizes))
             self._opening = self._opening or int(nodes[place])
-            self._offsets[n] = self._fill(nodes, sizes, words, counts, continuations, n)
-            self._keys[n] = keys_of(nodes.repeat(sizes), words)
-            parents = np.flatnonzero(words != self.eos) + self._offsets[n]
+            first = self._fill(nodes, sizes, words, counts, continuations, n)
+            self._indexes[n] = _Index(keys_of(nodes.repeat(sizes), words), first)
+            parents = np.flatnonzero(words != self.eos) + first
             totals = self.count[parents]
         self._child[0] = 0
 
     @property
     def nbytes(self) -> int:
-        return super().nbytes + sum(keys.nbytes for keys in self._keys.values())
+        return super().nbytes + sum(index.nbytes for index in self._indexes.values())
 
     def load(self, nodes: Array, n: int) -> None:
         pass
@@ -71,15 +99,13 @@ class WholeTrie(Trie):
             unigrams: Array = (words + 1) * (words < self._known)
             return unigrams
         rows = np.zeros(len(nodes), np.int32)
-        if n in self._keys:
+        if n in self._indexes:
             live = nodes.nonzero()[0]
-            keys, wanted = self._keys[n], keys_of(nodes[live], words[live])
-            places = np.minimum(find_sorted(keys, wanted), len(keys) - 1)
-            rows[live] = (places + self._offsets[n]) * (keys[places] == wanted)
+            rows[live] = self._indexes[n].rows(keys_of(nodes.take(live), words.take(live)))
         return rows
 
     def extend(self, nodes: Array, words: Array, n: int, rows: Array | None = None) -> Array:
-        children: Array = self._child[self.find(nodes, words, n) if rows is None else rows]
+        children: Array = self._child.take(self.find(nodes, words, n) if rows is None else rows)
         if n == 1:
             children[words == self.bos] = self._opening
         return children

@@ -14,7 +14,7 @@ from ngramstore.inputs.options import ReadOptions
 from ngramstore.inputs.walk import Walk
 from ngramstore.query.view import View
 from ngramstore.results import Perplexity
-from ngramstore.scoring.tokens import batch_chars, score_tokens
+from ngramstore.scoring.tokens import batch_chars, score_lines
 from ngramstore.text.blocks import text_blocks
 from ngramstore.text.sentences import Block, split_sentences
 
@@ -83,8 +83,7 @@ class PerplexityRun:
         document = _Document(name)
         self._open.append(document)
         for block in blocks:
-            if text := self._view.tokenizer.sentences(split_sentences(block)):
-                yield document, text
+            yield document, split_sentences(block)
         document.whole = True
 
     def _score(self) -> None:
@@ -92,10 +91,11 @@ class PerplexityRun:
             return
         documents, texts = zip(*self._waiting, strict=True)
         self._waiting = []
-        scored = score_tokens(self._view, "".join(texts), self._smoothing)
+        scored = score_lines(self._view, "\n".join(texts), self._smoothing)
         per_token = (scored.unknown, scored.log10, np.where(scored.unknown, 0, scored.log10))
         per_sentence = np.array([np.ones(len(scored.sizes)), scored.sizes, *map(scored.per_sentence, per_token)])
-        starts = run_starts(np.array([text.count("\n") for text in texts]))
+        per_sentence[:, scored.sizes == 1] = 0  # a blank line is no sentence
+        starts = run_starts(np.array([text.count("\n") + 1 for text in texts]))
         for document, sums in zip(documents, np.add.reduceat(per_sentence, starts, axis=1).T, strict=True):
             document.sums += sums
         self._report(at_end=False)

@@ -8,7 +8,7 @@ import numpy as np
 from ngramstore.errors import ArgumentError
 from ngramstore.query.view import View
 from ngramstore.results import Score, TokenScore
-from ngramstore.scoring.tokens import batch_chars, score_tokens
+from ngramstore.scoring.tokens import batch_chars, score_lines
 from ngramstore.text.characters import normalise
 from ngramstore.vocabulary import EOS
 
@@ -16,13 +16,13 @@ from ngramstore.vocabulary import EOS
 def score(view: View, texts: Sequence[str], smoothing: str, bos: bool, eos: bool, explain: bool) -> list[Score]:
     scores: list[Score] = []
     for batch in _batches(texts, batch_chars(view)):
-        tokenised = view.tokenizer.lines(_one_line_each(batch))
-        scored = score_tokens(view, tokenised, smoothing, bos, eos)
+        text = _one_line_each(batch)
+        scored = score_lines(view, text, smoothing, bos, eos)
         sizes = scored.sizes.tolist()
         unknown = scored.per_sentence(scored.unknown).astype(int).tolist()
         steps: list[tuple[TokenScore, ...]] = [()] * len(batch)
         if explain:
-            tokens = tokenised.replace("\n", f" {EOS} " if eos else " ").split()
+            tokens = view.tokenizer.lines(text).replace("\n", f" {EOS} " if eos else " ").split()
             each = map(TokenScore, tokens, scored.log10.tolist(), scored.matched_lengths().tolist())
             steps = [tuple(islice(each, size)) for size in sizes]
         scores += map(Score, batch, scored.per_sentence(scored.log10).tolist(), sizes, unknown, steps)

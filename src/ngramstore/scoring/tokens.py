@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramstore.arrays import Array, run_sums
-from ngramstore.counting import with_markers
 from ngramstore.query.probability import log_probabilities
 from ngramstore.query.trie import ROOT
 from ngramstore.query.view import View
+
+_CHARS_PER_TOKEN = 4
 
 
 class Scored(NamedTuple):
@@ -34,12 +35,10 @@ def batch_chars(view: View) -> int:
     return min(view.memory // 600, 1 << 20)
 
 
-def score_tokens(view: View, tokenised: str, smoothing: str, bos: bool = True, eos: bool = True) -> Scored:
-    text = with_markers(tokenised)
-    if "\n\n" in tokenised or tokenised.startswith("\n"):
-        text = text.replace("  ", " ")
-    trie = view.trie(text.count(" "))
-    words = trie.vocabulary.ids_of_text(text)
+def score_lines(view: View, text: str, smoothing: str, bos: bool = True, eos: bool = True) -> Scored:
+    """Score each line of normalised text as a sentence, blank ones too."""
+    trie = view.trie(len(text) // _CHARS_PER_TOKEN)
+    words = view.tokenizer.ids(text, trie.vocabulary)
     opens, closes = words == trie.bos, words == trie.eos
     states = np.zeros((view.model.settings.order, len(words)), np.int32)
     states[0] = ROOT

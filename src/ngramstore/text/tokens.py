@@ -7,16 +7,19 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+import numpy as np
 import regex
 
+from ngramstore.arrays import Array, distinct_ids, placed, ranges
 from ngramstore.text.characters import clean, normalise
 from ngramstore.text.scripts import ABBREVIATIONS, LETTER, SPACELESS, WIDE_PUNCTUATION
-from ngramstore.vocabulary import LONG_TEXT, Vocabulary
+from ngramstore.vocabulary import BOS, EOS, Vocabulary
 
 SPACE = "<space>"
 MAX_TOKEN_BYTES = 255
 _MARKER = r"\\*<(?:/?s|unk)>"
 _LITERAL_MARKER = re.compile(_MARKER)
+_BLANK_LINES = re.compile("\n\n+")
 _PLAIN_MARKS = ',;!?"'
 # Most pieces of a text are repeats, so each is tokenised once. This bounds the memory of that, to about 100 MB.
 _CHARACTERS_KEPT = 24_000_000
@@ -63,7 +66,7 @@ class Tokenizer:
 
     def clear(self) -> None:
         self._pieces = Vocabulary()
-        self._tokenised: list[str] = []
+        self._tokenised: Array = np.zeros(0, object)
         self._held = 0
 
     def _tokenise(self, piece: str) -> str:
@@ -90,25 +93,43 @@ class Tokenizer:
             tokens = ["\\" + token if _LITERAL_MARKER.fullmatch(token) else token for token in tokens]
         return tokens
 
-    def lines(self, text: str) -> str:
-        """Tokenised text with one line for each line of `text`, blank ones too."""
+    def _numbered(self, text: str) -> Array:
+        """The numbers of the text's pieces, with a line end after the last."""
         if self._held > _CHARACTERS_KEPT:
             self.clear()
-        spaced = (text + "\n").replace("\n", " \n ")
-        if len(spaced) < LONG_TEXT:
-            numbers = list(map(self._pieces.__getitem__, spaced.split(" ")))
-        else:
-            numbers = self._pieces.ids_of_text(spaced).tolist()
-        if new := self._pieces.words[len(self._tokenised) :]:
-            self._tokenised += map(self._tokenise, new)
+        known = len(self._pieces)
+        numbers = self._pieces.ids_of_text((text + "\n").replace("\n", " \n "))
+        if new := self._pieces.words[known:]:
+            self._tokenised = placed(self._tokenised, known, list(map(self._tokenise, new)))
             self._held += sum(map(len, new)) + _CHARACTERS_PER_PIECE * len(new)
-        tokenised = "".join(map(self._tokenised.__getitem__, numbers))
+        return numbers
+
+    def lines(self, text: str) -> str:
+        """Tokenised text with one line for each line of `text`, blank ones too."""
+        numbers = self._numbered(text)
+        tokenised = "".join(self._tokenised.take(numbers).tolist())
         return tokenised.replace(f" {SPACE} \n" if self.kind == "chars" else " \n", "\n")
+
+    def ids(self, text: str, vocabulary: Vocabulary) -> Array:
+        """The ids of the tokens of `lines(text)`, each line between markers, without spelling it all out."""
+        numbers = self._numbered(text)
+        distinct, places = distinct_ids(numbers, len(self._pieces))
+        # Each distinct piece is numbered once, after an end marker that shows where it starts. A line break
+        # keeps that marker and adds an opening one; the last of those is rolled round to the front.
+        spelled = (f"{EOS} " + f"{EOS} ".join(self._tokenised.take(distinct).tolist()) + EOS).replace("\n", f"{BOS} ")
+        tokens = vocabulary.ids_of_text(spelled)
+        edges = (tokens == vocabulary[EOS]).nonzero()[0]
+        breaks = distinct == self._pieces["\n"]
+        starts, sizes = edges[:-1] + ~breaks, np.diff(edges) - ~breaks
+        ids: Array = np.roll(tokens.take(ranges(starts.take(places), sizes.take(places))), 1)
+        if self.kind == "chars":
+            ids = ids[(ids != vocabulary[SPACE]) | (np.roll(ids, -1) != vocabulary[EOS])]
+        return ids
 
     def sentences(self, text: str) -> str:
         """Tokenised text of the lines of `text` that hold a token."""
-        lines = list(filter(None, self.lines(text).split("\n")))
-        return "\n".join([*lines, ""])
+        lines = self.lines(text)
+        return (_BLANK_LINES.sub("\n", lines) if "\n\n" in lines else lines).lstrip("\n")
 
     def tokens(self, text: str) -> list[str]:
         """The tokens of a query, as tables spell them."""
