@@ -15,9 +15,10 @@ from ngramstore.arrays import Array
 from ngramstore.vocabulary import BOS, EOS, Vocabulary
 
 # What a segment holds in memory for each of its tokens, each distinct word, and each position being sorted.
-_BYTES_PER_TOKEN = 16
-_BYTES_PER_WORD = 200
-_BYTES_PER_SORTED = 40
+_BYTES_PER_TOKEN = 12
+_BYTES_PER_WORD = 250
+_BYTES_PER_SORTED = 32
+_SHARE_OF_BUDGET = 0.72  # the rest is for the interpreter, the libraries and the tokenizer
 _SORT_RANGE = 1 << 18
 _WINDOW = 1 << 17
 ROWS_PER_BATCH = 4096
@@ -40,20 +41,25 @@ def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Itera
     pending = joined(texts, min(memory >> 6, 1 << 20))
     while True:
         vocabulary = Vocabulary((BOS, EOS))
-        parts: list[tuple[int, Array]] = []
+        ids = bytearray()  # it grows in place, where a list of arrays would have to be copied once more
+        runs: list[tuple[int, int]] = []
         cost = 0
         for sign, text in pending:
-            parts.append(
-                (sign, vocabulary.ids_of_text(f"{BOS} " + text[:-1].replace("\n", f" {EOS} {BOS} ") + f" {EOS}"))
-            )
+            known = len(vocabulary)
+            part = vocabulary.ids_of_text(f"{BOS} " + text[:-1].replace("\n", f" {EOS} {BOS} ") + f" {EOS}")
+            ids += part.data
+            runs.append((sign, len(part)))
             # All occurrences of a token are sorted together, so a very common one needs room of its own.
-            commonest = int(np.bincount(parts[-1][1]).max())
-            cost += len(parts[-1][1]) * _BYTES_PER_TOKEN + commonest * _BYTES_PER_SORTED
-            if cost + len(vocabulary) * _BYTES_PER_WORD > memory:
+            cost += len(part) * _BYTES_PER_TOKEN + int(np.bincount(part).max()) * _BYTES_PER_SORTED
+            cost += sum(_BYTES_PER_WORD + 2 * len(word) for word in vocabulary.words[known:])
+            if cost > memory * _SHARE_OF_BUDGET:
                 break
-        if not parts:
+        if not runs:
             return
-        yield Segment(parts, vocabulary.words, order)
+        ids += bytes(4 * order)
+        words = vocabulary.words
+        del vocabulary
+        yield Segment(np.frombuffer(ids, np.int32), runs, words, order)
 
 
 def joined(texts: Iterable[tuple[int, str]], size: int) -> Iterator[tuple[int, str]]:
@@ -72,8 +78,8 @@ def joined(texts: Iterable[tuple[int, str]], size: int) -> Iterator[tuple[int, s
 class Segment:
     """Sentences to add or subtract, sorted so that their n-grams can be read off."""
 
-    def __init__(self, parts: list[tuple[int, Array]], words: list[str], order: int) -> None:
-        """`parts` is emptied as it is read, so that the text is not held twice."""
+    def __init__(self, ids: Array, runs: list[tuple[int, int]], words: list[str], order: int) -> None:
+        """`ids` has `order` spare entries at its end, and is renumbered in place. `runs` are signs and sizes."""
         # No token holds a character that sorts before the space, so ids in text order give keys in text order.
         by_text = sorted(range(len(words)), key=words.__getitem__)
         rank = np.empty(len(words), np.int32)
@@ -82,18 +88,16 @@ class Segment:
         self._bos, self._eos = int(rank[0]), int(rank[1])
         self._order = order
 
-        signs, sizes = [sign for sign, _ in parts], [len(ids) for _, ids in parts]
+        signs, sizes = zip(*runs, strict=True)
         self.size = sum(sizes)
         self.subtracts = min(signs) < 0
         self._signs = np.array(signs, np.int8).repeat(sizes) if self.subtracts else None
-        self._ids = np.zeros(self.size + order, np.int32)
+        self._ids = ids
         frequencies = np.zeros(len(words), np.int64)
-        end = self.size
-        while parts:
-            ids = rank[parts.pop()[1]]
-            self._ids[end - len(ids) : end] = ids
-            frequencies += np.bincount(ids, minlength=len(words))
-            end -= len(ids)
+        for start in range(0, self.size, _SORT_RANGE):
+            part = ids[start : min(start + _SORT_RANGE, self.size)]
+            part[:] = rank.take(part)
+            frequencies += np.bincount(part, minlength=len(words))
 
         self._positions = np.empty(self.size, np.int32)
         # For each sorted position, the number of leading tokens that it shares with the one before it.
@@ -125,10 +129,10 @@ class Segment:
             more = min(self._order - depth, (63 - int(keys.max()).bit_length()) // bits)
             for step in range(depth, depth + more):
                 keys <<= bits
-                keys |= self._ids[step:][positions]
+                keys |= self._ids[step:].take(positions)
             by_key = keys.argsort()
-            positions = positions[by_key]
-            keys = keys[by_key]
+            positions = positions.take(by_key)
+            keys = keys.take(by_key)
             del by_key
             differences = keys[1:] ^ keys[:-1]
             for step in range(more + (depth == 1)):
@@ -177,18 +181,18 @@ class Segment:
         else:
             counts = np.add.reduceat(self._signs[occurrences], starts, dtype=np.int64)
         positions = occurrences[starts]
-        tokens = self._ids[positions + np.arange(n)[:, None]]
+        tokens = self._ids.take(positions + np.arange(n)[:, None])
         opens = tokens[0] == self._bos
         continuations = np.zeros(len(starts), np.int64)
         if appeared is not None:
-            continuations = np.add.reduceat(appeared[occurrences - 1], starts, dtype=np.int64) * ~opens
+            continuations = np.add.reduceat(appeared.take(occurrences - 1), starts, dtype=np.int64) * ~opens
         inside = ~opens if n == 1 else (tokens[:-1] != self._eos).all(axis=0)
         changed = (inside & ((counts | continuations) != 0)).nonzero()[0]
         marked = opens | (tokens[-1] == self._eos)
         for first in range(0, len(changed), ROWS_PER_BATCH):
             rows = changed[first : first + ROWS_PER_BATCH]
-            chosen = tokens[:, rows]
-            words = self._words[chosen[-1]].tolist()
+            chosen = tokens.take(rows, axis=1)
+            words = self._words.take(chosen[-1]).tolist()
             yield Rows(
                 self._prefixes(chosen[:-1]),
                 words,
@@ -204,6 +208,6 @@ class Segment:
             return [""] * tokens.shape[1]
         new = np.ones(tokens.shape[1], bool)
         new[1:] = (tokens[:, 1:] != tokens[:, :-1]).any(axis=0)
-        distinct = map(" ".join, zip(*self._words[tokens[:, new]].tolist(), strict=True))
-        prefixes: list[str] = np.fromiter(distinct, object)[new.cumsum() - 1].tolist()
+        distinct = map(" ".join, zip(*self._words.take(tokens[:, new]).tolist(), strict=True))
+        prefixes: list[str] = np.fromiter(distinct, object).take(new.cumsum() - 1).tolist()
         return prefixes

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Self
 
 from ngramstore.db import models
-from ngramstore.db.connection import Connection, log
+from ngramstore.db.connection import log
 from ngramstore.db.database import Database, default_target
-from ngramstore.errors import ArgumentError, CountsOnlyError
+from ngramstore.errors import ArgumentError
 from ngramstore.ingest.destination import Destination
 from ngramstore.inputs.options import Paths
 from ngramstore.mixture import Mixture
@@ -74,12 +74,9 @@ class Store:
 
     def models(self) -> list[ModelInfo]:
         """Every model, in order of name."""
-
-        def work(connection: Connection) -> list[ModelInfo]:
-            states = (models.find(connection, name) for name in models.names(connection))
-            return [describe(connection, state) for state in states if state]
-
-        return self._database.read(work)
+        return self._database.read(
+            lambda connection: [describe(connection, state) for state in models.every(connection)]
+        )
 
     def drop(self, name: str) -> None:
         """Delete a model and all that it holds."""
@@ -96,21 +93,21 @@ class Store:
         missing_ok: bool = False,
         progress: Progress | None = None,
     ) -> ForgetReport:
-        """`Model.forget` in every model."""
+        """`Model.forget` in every model that has its text."""
         from ngramstore.ingest.forget import Selection, forget
 
-        destinations = list(map(self._destination, self._database.read(models.names)))
+        destinations = list(map(self._destination, self._names_with_text()))
         return forget(destinations, Selection.of(names, tags, before), dry_run, missing_ok, progress)
 
     def check(self, *, progress: Progress | None = None) -> list[CheckReport]:
         """`Model.check` for every model that has its text."""
-        reports = []
-        for name in self._database.read(models.names):
-            try:
-                reports.append(self.model(name).check(progress=progress))
-            except CountsOnlyError as error:
-                log.warning("not checked: %s", error)
-        return reports
+        return [self.model(name).check(progress=progress) for name in self._names_with_text()]
+
+    def _names_with_text(self) -> list[str]:
+        states = self._database.read(models.every)
+        for name in [state.name for state in states if state.counts_only]:
+            log.warning("model %r is a counts-only copy, so it is left out", name)
+        return [state.name for state in states if not state.counts_only]
 
     def vacuum(self) -> None:
         """Give back the space of deleted rows. On SQLite no stale byte then remains in the file."""

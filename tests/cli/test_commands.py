@@ -32,6 +32,7 @@ KEYS = [
     (["copy", "copy.db", "--replace"], "added", None),
     (["db", "check"], "ok", None),
     (["db", "upgrade"], "before after", None),
+    (["db", "vacuum"], "vacuumed", None),
     (["drop", "default", "--yes"], "dropped", None),
 ]
 

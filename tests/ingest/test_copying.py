@@ -79,6 +79,7 @@ def test_a_counts_only_copy_works_without_its_text_and_says_what_cannot(store, d
     ):
         with pytest.raises(CountsOnlyError, match="counts-only"):
             attempt()
+    assert store.check() == [] and store.forget(tags=["private"], missing_ok=True).removed == 0
     copy.copy("handout.db")
     assert stored_rows(db) == stored_rows("handout.db") == before
     assert sql("handout.db", "PRAGMA journal_mode") == [("delete",)]

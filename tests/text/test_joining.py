@@ -41,7 +41,8 @@ def test_sound_prose_comes_back_as_it_was():
     [
         ('"Go home.', '"Go home."'),
         ('Go home."', "Go home."),
-        ('Stop," he said.', "Stop, he said."),
+        ('Stop," he said.', '"Stop," he said.'),
+        ("Stop!’ Alice said.", "‘Stop!’ Alice said."),
         ("(a [b) c", "(a [b]) c"),
         ("a) b”", "a b"),
         ("「猫だ。", "「猫だ。」"),

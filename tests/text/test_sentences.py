@@ -22,7 +22,7 @@ def split(pieces, how="sentences"):
         "One.| Two!| Three?| Four",
         "Mr. J. K. Smith saw the U.S. flag at 3.14 p.m. sharp.| So did I.| Then No. 5 left.",
         '"Stop!" he said.| "Why?"| She left.',
-        "Oh! how nice.| Well... maybe.",
+        "Oh! how nice.| Well... maybe . . . .| Or not.",
         "hi!| how are you?| fine.| ok",
         "Кот спит дома.| Пёс спит тут.",
         "— Ты где? — спросил он.",

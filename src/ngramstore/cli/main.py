@@ -45,7 +45,7 @@ _COMMANDS: list[tuple[typer.Typer, list[Callable[..., None]]]] = [
     ),
     (app, [inspecting.count, inspecting.top, inspecting.info, inspecting.sources, inspecting.models]),
     (app, [inspecting.export, managing.copy, managing.rebuild, managing.drop]),
-    (db, [managing.check, managing.upgrade, managing.distribute]),
+    (db, [managing.check, managing.vacuum, managing.upgrade, managing.distribute]),
 ]
 for group, commands in _COMMANDS:
     for command in commands:
@@ -75,7 +75,7 @@ def run(arguments: list[str]) -> int:
     try:
         status = app(arguments or ["--help"], prog_name="ngramstore", standalone_mode=False) or 0
         if status == _STATUS_INTERRUPTED:
-            notify("interrupted: each source is wholly in or wholly out, and the same command finishes the job")
+            notify("interrupted; nothing is left half done, and the same command finishes the job")
         return int(status)
     except NgramstoreError as error:
         for line in str(error).split("\n"):

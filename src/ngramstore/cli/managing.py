@@ -127,6 +127,19 @@ def check(
         raise Exit(1)
 
 
+def vacuum(db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
+    """Give back the space of what was forgotten or dropped, and on SQLite erase every stale byte.
+
+    Example: ngramstore db vacuum
+    """
+    with Store(db) as store:
+        store.vacuum()
+    if json:
+        show_json({"vacuumed": True})
+    else:
+        show("vacuumed")
+
+
 def distribute(db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
     """Shard the counts by prefix across a Citus cluster.
 

@@ -71,6 +71,10 @@ def find(connection: Connection, name: str) -> ModelState | None:
     return ModelState(model_id, name, settings, bool(counts_only), revision, mark, sources, next_id, totals)
 
 
+def every(connection: Connection) -> list[ModelState]:
+    return [state for name in names(connection) if (state := find(connection, name))]
+
+
 def require(connection: Connection, name: str) -> ModelState:
     if state := find(connection, name):
         return state

@@ -211,7 +211,7 @@ class PostgresConnection(Connection):
                 copy.write("".join(map(line.__mod__, rows)).replace("\\", "\\\\"))
 
     def after_load(self) -> None:
-        self.rows(f"ANALYZE (SKIP_LOCKED) {', '.join(_TABLES)}")
+        self.rows(f"SET LOCAL default_statistics_target = 10; ANALYZE (SKIP_LOCKED) {', '.join(_TABLES)}")
 
     def add_counts(self, rows: CountRows) -> list[Row]:
         changed = self.rows(

@@ -45,7 +45,7 @@ class View:
         """A trie for work on about this many tokens. Asking again may drop the last one, and its ids."""
         if tokens >= BULK_TOKENS:
             self.is_bulk = True
-            self._demand += tokens
+            self._demand += tokens * (not self.is_whole)
         if self.measure() > self.allowance:
             self._derived = {}
             if self.measure() > self.allowance:
@@ -53,7 +53,7 @@ class View:
         rows = self.model.ngrams
         if self._demand * _ROWS_PER_TOKEN > rows and not self.is_whole and peak_bytes(self.model) < self.memory:
             self._trie, self._derived = None, {}
-            self._trie = WholeTrie(self.model, self.table)
+            self._trie, self._demand = WholeTrie(self.model, self.table), 0
         if self._trie is None:
             self._trie, self._derived = PartialTrie(self.model), {}
         if isinstance(self._trie, PartialTrie):

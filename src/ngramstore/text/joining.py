@@ -13,12 +13,13 @@ from ngramstore.text.tokens import literal
 from ngramstore.vocabulary import PerWord, Vocabulary
 
 # What a token's spelling says about the spaces around it.
-HUGS_LEFT, HUGS_RIGHT, PAIRED, WORD, LOWER, ELIDES, PAUSE, DASH, SPACED_DASHES = (1 << bit for bit in range(9))
+HUGS_LEFT, HUGS_RIGHT, PAIRED, WORD, LOWER, ELIDES, PAUSE, STOP, DASH, SPACED_DASHES = (1 << bit for bit in range(10))
 
-_BRACKETS = dict(zip("([{（［｛【《〈〔「『", ")]}）］｝】》〉〕」』", strict=True))
-_QUOTES = {"“": "”", "‘": "’", "„": "“", "‚": "‘", "«": "»", "»": "«", "‹": "›"}
+_BRACKETS = dict(zip("([{（［｛【《〈〔", ")]}）］｝】》〉〕", strict=True))
+_QUOTES = {"“": "”", "‘": "’", "„": "“", "‚": "‘", "«": "»", "»": "«", "‹": "›", "「": "」", "『": "』"}
 _QUOTES |= {mark: mark for mark in ('"', "'", "_", "__", "**", "`")}
 _CLOSER_OF = _BRACKETS | _QUOTES
+_OPENER_OF = {closer: opener for opener, closer in _QUOTES.items() if opener not in "„‚"}
 _MARKS = {*_CLOSER_OF, *_CLOSER_OF.values()}
 # These open or close according to their place. The others do only one of the two.
 _TWO_FACED = {'"', "'", "_", "__", "**", "`", "»"}
@@ -29,6 +30,7 @@ def _patterns() -> list[tuple[int, regex.Pattern[str]]]:
     rules = {
         HUGS_LEFT | HUGS_RIGHT: rf"[{SPACELESS}{WIDE_PUNCTUATION}]|/$",
         HUGS_LEFT | PAUSE: rf"(?:[.,;:!?،؛{STOPS}]|\.+|…+)$",
+        STOP: rf"[.!?{STOPS}]$",
         HUGS_LEFT: r"[%‰°™®]$",
         HUGS_RIGHT: r"[\p{Sc}¿¡]$",
         DASH: r"(?:-{2,}|—+)$",
@@ -62,18 +64,21 @@ class Joiner:
     def join(self, ids: Array, sizes: Array, prompt: str, prompt_tokens: list[str]) -> list[str]:
         """Sentences from runs of ids, each after the prompt, which stays as it was typed."""
         starts = run_starts(sizes)
-        endings: dict[int, str] = {}
+        repairs: dict[int, tuple[str, str]] = {}
         if self._kind == "words":
-            pieces = self._prose(ids, starts, sizes, prompt_tokens, endings)
+            pieces = self._prose(ids, starts, sizes, prompt_tokens, repairs)
         else:
             pieces = self._bare(ids) if self._kind == "chars" else self._spaced(ids)
         listed = pieces.tolist()
         texts = [prompt + "".join(listed[start:end]) for start, end in pairwise([*starts.tolist(), len(ids)])]
-        for sentence, ending in endings.items():
-            texts[sentence] += ending
+        for sentence, (opening, ending) in repairs.items():
+            texts[sentence] = opening + texts[sentence].lstrip() + ending
         return list(map(str.strip, texts))
 
-    def _prose(self, ids: Array, starts: Array, sizes: Array, prompt: list[str], endings: dict[int, str]) -> Array:
+    def _prose(
+        self, ids: Array, starts: Array, sizes: Array, prompt: list[str], repairs: dict[int, tuple[str, str]]
+    ) -> Array:
+        """Each token with the space before it, if any. `repairs` gets what to put around each sentence."""
         filled = sizes > 0
         firsts, lasts = starts[filled], (starts + sizes - 1)[filled]
         opening = _Balance.after(prompt)
@@ -87,7 +92,7 @@ class Joiner:
         hugs_right = (kinds & HUGS_RIGHT != 0) | tight_dashes
 
         if opening.open:
-            endings.update(dict.fromkeys(range(len(sizes)), opening.closing()))
+            repairs.update(dict.fromkeys(range(len(sizes)), ("", opening.closing())))
         marks = (kinds & PAIRED).nonzero()[0]
         owners = starts.searchsorted(marks, side="right") - 1
         columns = (owners, marks, self._bare(ids[marks]), before[marks], after[marks])
@@ -101,7 +106,7 @@ class Joiner:
                 else:
                     closers.append(index)
                     spellings.append(spelling)
-            endings[sentence] = balance.closing()
+            repairs[sentence] = balance.supplied or "", balance.closing()
         hugs_right[openers] = True
 
         follows_hug = np.roll(hugs_right, 1)
@@ -116,16 +121,19 @@ class Joiner:
 class _Balance:
     """The quotes and brackets that are open at one point of a sentence."""
 
-    __slots__ = ("hugs_next", "open", "quoted")
+    __slots__ = ("hugs_next", "open", "quoted", "supplied")
 
     def __init__(self) -> None:
         self.open: list[str] = []
         self.quoted = False
         self.hugs_next = False
+        self.supplied: str | None = ""
+        """A quote to open the sentence with. None where nothing may go before it, as before a prompt."""
 
     @classmethod
     def after(cls, tokens: list[str]) -> "_Balance":
         balance = cls()
+        balance.supplied = None if tokens else ""
         kinds = [0, *map(_classify, tokens), WORD]
         for index, token in enumerate(tokens, 1):
             opens = token in _MARKS and balance.meet(token, kinds[index - 1], kinds[index + 1])[0]
@@ -135,7 +143,7 @@ class _Balance:
 
     def copy(self) -> "_Balance":
         other = _Balance()
-        other.open, other.quoted = self.open[:], self.quoted
+        other.open, other.quoted, other.supplied = self.open[:], self.quoted, self.supplied
         return other
 
     def closing(self) -> str:
@@ -150,11 +158,16 @@ class _Balance:
             return False, closed
         if mark in "'’" and before & ELIDES and after > 0 and after & WORD:
             return False, mark  # an apostrophe, as in "the dogs' tails"
+        after_speech = before & PAUSE and after > 0 and not self.quoted and mark in _OPENER_OF and mark[0] not in "_*"
+        if after_speech and (mark not in _CLOSER_OF or (mark in _TWO_FACED and (after & LOWER or before & STOP))):
+            # It closes a quotation that began in an earlier sentence, as in: Stop," he said.
+            self.quoted = True
+            if self.open or self.supplied is None:
+                return False, ""
+            self.supplied = _OPENER_OF[mark]
+            return False, mark
         if mark not in _CLOSER_OF or after < 0 or (after & PAUSE and mark in _QUOTES):
             return False, ""
-        if mark in _TWO_FACED and not self.quoted and before & PAUSE and after & LOWER and mark[0] not in "_*":
-            self.quoted = True
-            return False, ""  # it closes a quotation that began in an earlier sentence
         if mark in _QUOTES and _QUOTES[mark] in self.open:
             return False, ""
         self.quoted |= mark in _QUOTES

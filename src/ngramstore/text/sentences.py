@@ -80,7 +80,7 @@ def sentence_ends(text: str) -> list[int]:
             # After a quotation that is marked as one by a particle, the sentence goes on.
             if not (closers and following in "とっ、，"):
                 ends.append(end - len(closers) + _closing(closers))
-        elif not space:
+        elif not space or following in ",;:.)":
             continue
         elif stop == "." and not closers:
             if not _is_abbreviation(text[max(0, end - _CONTEXT) : end - 1], following, end <= _CONTEXT):
@@ -122,8 +122,6 @@ def _is_abbreviation(before: str, following: str, opens_text: bool) -> bool:
 def _goes_on(text: str, previous_end: int, match: re.Match[str]) -> bool:
     """Whether the sentence outlives this `!`, `?`, ellipsis or quoted stop."""
     stop, closers, _, following = match.groups()
-    if following in ",;:.)":
-        return True
     if not following.islower() or stop[-1] in STOPS:
         return False
     if closers or stop[-1] in ".…":

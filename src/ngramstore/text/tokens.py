@@ -32,15 +32,16 @@ def _word_pattern() -> regex.Pattern[str]:
     joint = r"['’.\-‐‑·׳״]|_+|(?<=\d)[,:/](?=\d)|(?<=\p{Lu})&(?=\p{Lu})"
     titles = "|".join(sorted(ABBREVIATIONS))
     alternatives = [
+        r"[\p{Han}\p{Hiragana}](?=[\p{Han}\p{Hiragana}])",  # only for speed: the last rule would give the same
         rf"(?i:(?:https?|ftp)://|www\.)(?:{in_url}|\({in_url}{{0,200}}\))+(?<![.,;:!?'*_\]}}])",
         rf"(?={LETTER})[{LETTER}_.+\-]{{1,64}}@[{LETTER}\-]{{1,63}}(?:\.[{LETTER}\-]{{1,63}})+",
         rf"(?:(?i:{titles})\.|(?:[\p{{L}}--[{SPACELESS}]]\.){{2,6}}|[\p{{Lu}}--I]\.)(?![{LETTER}.])",
         rf"(?i:['’](?:tis|twas|twere|twill|twould|em))(?!{LETTER})",
-        rf"(?:(?<!{LETTER})[@#]_*|^-(?=\d))?(?=[\p{{L}}\p{{N}}]){LETTER}+(?:(?:{joint}){LETTER}+)*",
+        rf"(?:(?<!{LETTER})[@#]_*|^-(?=\d)|(?<![\w.)])\.(?=\d))?(?=[\p{{L}}\p{{N}}]){LETTER}+(?:(?:{joint}){LETTER}+)*",
         rf"[@#][{SPACELESS}][{SPACELESS}{LETTER}_]*",
         rf"<(?:@[!&]?|#)\w+>|<a?:\w+:\d+>|<t:\d+(?::\w)?>|(?<!\\){_MARKER}|^:[a-z][a-z0-9_+\-]*:",
         rf"(?:^[:;=]['\-]?(?:\)+|\(+|[DPpOo/|*\]\[3])|:-?(?:\)+|\(+)$|^</?3|^\^_*\^)(?!{LETTER})",
-        r"\.{2,}|-{2,}|_+|\*+|—+|…+|={2,}|#{2,}",
+        r"\.{2,}|-{2,}|_+|\*+|—+|…+|={2,}|#{2,}|<{2,}|>{2,}",
         r"\X",
     ]
     return regex.compile("|".join(alternatives), regex.V1)
