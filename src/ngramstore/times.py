@@ -25,7 +25,7 @@ def stored_time(moment: Moment) -> str:
 def _parse(moment: Moment) -> datetime:
     text = str(moment).strip()
     if len(text) <= len("20260131") or not text.replace(".", "", 1).isdigit():
-        return datetime.fromisoformat(text.removesuffix(" UTC"))
+        return datetime.fromisoformat(text.removesuffix(" UTC").replace("/", "-"))
     number = float(text)
     if number < _EARLIEST_UNIX_SECONDS:
         raise ValueError(text)

@@ -67,6 +67,7 @@ def test_records_are_never_learned_as_prose(cli, name):
     [
         ("a.csv", "id,when,body\n1,2026-01-01,a b\n"),
         ("a.csv", "body\na b\n"),
+        ("a.csv", "sep=,\n# Exported: today, by hand\nbody\na b\n"),
         ("a.json", '["a b"]'),
         ("a.jsonl", '{"n": 1, "m": {"t": "a b"}}'),
     ],
@@ -93,6 +94,11 @@ def test_a_broken_record_is_named_by_file_and_line(cli, name, content, line):
     Path(name).write_text(content)
     cli("ingest", name, "--field", "text").assert_error(name, f"line {line}")
     assert not Path("ngrams.db").exists()
+
+
+def test_a_first_row_of_prose_is_not_dropped_as_a_header(cli):
+    Path("a.csv").write_text("Where is my card?\nIt never came.\n")
+    cli("ingest", "a.csv").assert_error("--format text")
 
 
 def test_standard_input_needs_its_format_named(cli):

@@ -43,7 +43,10 @@ def copy(
             tags=tag or (),
             progress=progress,
         )
-    show_report(report, json)
+    if json or report.added or report.replaced or report.unchanged:
+        show_report(report, json)
+    else:
+        show(f"copied the counts of {counted(report.sentences, 'sentence')}")
 
 
 def rebuild(

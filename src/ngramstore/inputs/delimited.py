@@ -1,6 +1,7 @@
 """Reads CSV and TSV as spreadsheets save them."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -13,6 +14,8 @@ from ngramstore.inputs.fields import MAX_RECORD_CHARS, Located, folded, no_such_
 _SEPARATORS = ",;\t|"
 _ONE_COLUMN = "\x1f"
 _OPENING_LINES = 200
+_NOTE = re.compile(r"sep=|# ")
+_NAME = re.compile(r"\w[\w.\-]{0,40}( [\w\-]+){0,2}(?<!\.)")
 _NULLS = frozenset(["", "NULL", "\\N"])
 
 
@@ -29,6 +32,11 @@ def delimited_records(lines: Iterator[str], tabs: bool, wanted: list[str]) -> It
         if twins > 1 and header.count(name) != 1:
             raise InputError(f"has {twins} columns called {name!r}; rename all but one")
     if len(header) == 1:
+        if not (wanted or _NAME.fullmatch(header[0])):
+            raise InputError(
+                f"opens with {header[0][:40]!r}, which is no header; name the column with --field, "
+                "or use --format text if it has none"
+            )
         separator = _ONE_COLUMN
     # Tab-separated files are as often written with no quoting at all, and then a cell may open with a quote.
     quoted = separator not in ("\t", _ONE_COLUMN) or _quotes_are_syntax(opening, separator)
@@ -72,9 +80,14 @@ def _find_header(opening: list[str], separators: str, wanted: list[str]) -> tupl
     readings = []
     for separator in separators:
         rows = {number: [cell.strip() for cell in row] for number, row in enumerate(_reader(opening, separator))}
-        if filled := {number: row for number, row in rows.items() if any(row)}:
+        filled = {number: row for number, row in rows.items() if any(row)}
+        while len(filled) > 1 and _NOTE.match(filled[min(filled)][0]):
+            del filled[min(filled)]
+        if filled:
             merit, number = _likeliest_header(filled, names)
             readings.append((merit, separator, number, filled[number]))
+    if not readings:
+        raise InputError("has no header row; for prose, use --format text")
     return max(readings, key=itemgetter(0))[1:]
 
 

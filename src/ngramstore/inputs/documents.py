@@ -128,4 +128,5 @@ def _as_text(value: Any) -> str:
 
 def _as_label(value: Any) -> str:
     # A column of ids with one null in it comes out of pandas as floats.
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else printable(str(value).strip())
+    label = printable(str(value).strip())
+    return label[:-2] if label.endswith(".0") and label[:-2].isdigit() else label
