@@ -13,6 +13,7 @@ UNKNOWN = "<unk>"
 
 LONG_TEXT = 20_000
 """From this many characters on, arrays number a text's words faster than a dict does."""
+_WORTH_A_TABLE = 100_000
 _KEY_BYTES = 16
 _SLOT_BITS = 19
 _WORDS_PER_PART = 1 << 14
@@ -38,7 +39,7 @@ class Vocabulary(dict[str, int]):
 
     def ids_of_text(self, text: str) -> Array:
         """The same as `ids(text.split(" "))`."""
-        if len(text) < LONG_TEXT:
+        if len(text) < (LONG_TEXT if self._recent else _WORTH_A_TABLE):
             return self.ids(text.split(" "))
         self._recent = self._recent or _Recent()
         return self._recent.ids(text, self.ids)

@@ -83,6 +83,9 @@ def test_a_counts_only_copy_works_without_its_text_and_says_what_cannot(store, d
     copy.copy("handout.db")
     assert stored_rows(db) == stored_rows("handout.db") == before
     assert sql("handout.db", "PRAGMA journal_mode") == [("delete",)]
+    with Store("handout.db") as handout:
+        handout.model().copy("handout.db", name="again")
+    assert stored_rows("handout.db", "again") == before
     for model in (original, copy):
         model.learn("One more thing.")
     assert copy.score("The tide is one thing.") == original.score("The tide is one thing.")

@@ -83,12 +83,23 @@ def test_sync_forgets_only_files_that_are_gone(on_db, db, books):
     assert_holds(db, "bcd")
 
 
+def test_sync_sees_a_file_turn_into_a_folder_and_back(cli, books):
+    cli("ingest", "books")
+    os.remove("books/a"), os.mkdir("books/a"), Path("books/a/x").write_text("x")
+    cli("ingest", "books", "--sync")
+    assert_holds("ngrams.db", "xbc")
+    shutil.rmtree("books/a"), Path("books/a").write_text("y")
+    cli("ingest", "books", "--sync")
+    assert_holds("ngrams.db", "ybc")
+
+
 def test_sync_refuses_a_missing_or_empty_folder(cli, books):
     cli("ingest", "books")
     shutil.rmtree("books")
     cli("ingest", "books", "--sync").assert_error("books")
     os.makedirs("books/lost+found")
-    Path("books/.keep").touch()
+    os.makedirs("books/.Trash")
+    Path("books/.keep").touch(), Path("books/.Trash/info").touch()
     cli("ingest", "books", "--sync").assert_error("empty", "forget")
     assert_holds("ngrams.db", "abc")
 
@@ -187,6 +198,7 @@ def test_dropping_a_model_leaves_the_others_and_no_stale_cache(on_db, store, db)
         "DELETE FROM ngramstore_ngrams WHERE prefix = 'a' AND word = 'b'",
         "INSERT INTO ngramstore_ngrams VALUES (1, 2, 'b', 'b', 0, 0)",
         "UPDATE ngramstore_totals SET t1 = t1 + 1 WHERE n = 2",
+        "DELETE FROM ngramstore_totals WHERE n = 4",
     ],
 )
 def test_check_catches_damage_and_rebuild_repairs_it(on_db, db, damage):

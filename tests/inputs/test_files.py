@@ -28,6 +28,7 @@ SAVED = {
     "bom.txt": TEXT.encode("utf-8-sig"),
     "utf16.txt": TEXT.encode("utf-16"),
     "utf16be.txt": b"\xfe\xff" + TEXT.encode("utf-16-be"),
+    "utf32.txt": TEXT.encode("utf-32"),
     "nfd.txt": unicodedata.normalize("NFD", TEXT).encode(),
     "nbsp.txt": TEXT.replace(" ", "\u00a0").encode(),
     "blanks.txt": TEXT.replace("\n", " \t\n").encode(),
@@ -106,6 +107,14 @@ def test_a_damaged_file_is_named_and_not_learned(cli, name, damage):
     outcome = cli("ingest", name)
     assert outcome.status == 1 and name in outcome.err
     assert not Path("ngrams.db").exists()
+
+
+def test_a_zip_with_a_mangled_name_does_not_lose_other_files(cli):
+    pack("all.zip", {"é.txt": b"x"})
+    Path("all.zip").write_bytes(Path("all.zip").read_bytes().replace("é".encode(), b"\xff\xff"))
+    Path("a.txt").write_text("a")
+    cli("ingest", "a.txt", "all.zip").assert_error("all.zip")
+    assert_holds("ngrams.db", "a")
 
 
 def test_a_messy_folder(cli):

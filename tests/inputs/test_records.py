@@ -165,6 +165,30 @@ def test_rows_name_records_that_have_no_name_field(cli):
     assert [each["name"] for each in cli("sources", "--json").json["sources"]] == ["chat#1", "chat#2", "chat#4"]
 
 
+def test_a_row_that_moves_does_not_inherit_anothers_tags(cli):
+    for rows in ("alice,hi\nalice,mine\nbob,hi\nbob,secret", "bob,hi\nbob,secret"):
+        Path("a.csv").write_text("user,text\n" + rows)
+        cli("ingest", "a.csv", "--field", "text", "--tag-field", "user=user")
+    assert [each["tags"] for each in cli("sources", "--json").json["sources"]] == [["user:bob"]] * 2
+
+
+def test_a_large_export_from_another_host_is_refused_in_every_batch(server_db, cli, monkeypatch):
+    for host, ids in (("one", [5000]), ("two", range(2500))):
+        monkeypatch.setenv("NGRAMSTORE_HOST", host)
+        Path("a.csv").write_text("id,text\n" + "".join(f"{id},{host}\n" for id in ids))
+        outcome = cli("ingest", "a.csv", "--field", "text", "--name-field", "id", "--db", server_db, "--memory", "1M")
+    outcome.assert_error("--replace")
+    assert_holds(server_db, ["one"])
+
+
+def test_a_file_is_not_merged_with_its_own_records(cli):
+    Path("a.csv").write_text("id,text\n1,a\n")
+    cli("ingest", "a.csv", "--db", "whole.db"), cli("ingest", "a.csv", "--name-field", "id", "--field", "text")
+    cli("copy", "whole.db", "--merge").assert_error("--replace")
+    cli("copy", "whole.db", "--merge", "--replace")
+    assert_holds("whole.db", "a")
+
+
 def test_perplexity_and_generate_read_records_too(cli):
     Path("a.csv").write_text(CSV)
     assert cli("generate", "hi", "--from", "a.csv", "--field", "text").out == "hi, there\n"

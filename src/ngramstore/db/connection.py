@@ -118,6 +118,10 @@ class Connection(ABC):
         """Like `rows`, for SQL with `{among}` as its last condition: that a column is one of `values`."""
 
     @abstractmethod
+    def joined_by_word(self, column: str) -> str:
+        """SQL for the values of one prefix's rows as one string, in order of word, with spaces between."""
+
+    @abstractmethod
     def joined_columns(self, sql: str, parameters: Sequence[Any], columns: Sequence[str]) -> Row:
         """Each of a query's columns as one string, in the query's order, with spaces between values."""
 

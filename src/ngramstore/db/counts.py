@@ -1,6 +1,7 @@
 """Reads of the count table. These are the hot statements, so they are plain SQL on the driver's connection."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,21 @@ from ngramstore.arrays import Array
 from ngramstore.db.connection import Connection, Row
 
 _OF_LENGTH = "FROM ngramstore_ngrams WHERE model_id = ? AND n = ?"
+_VALUES = ("word", "count", "continuation")
 _LAST_CHARACTER = "\U0010ffff"
+
+
+class Columns(NamedTuple):
+    """Many rows, fetched as three strings: that is several times faster than a tuple for each."""
+
+    words: str
+    """Joined by spaces."""
+    counts: Array
+    continuations: Array
+
+
+def _parsed(words: str, counts: str, continuations: str) -> Columns:
+    return Columns(words, np.fromstring(counts, np.int64, sep=" "), np.fromstring(continuations, np.int64, sep=" "))
 
 
 class CountTable:
@@ -24,10 +39,14 @@ class CountTable:
             f"SELECT word, count {_OF_LENGTH} AND prefix = ? ORDER BY word", (self._id, n, prefix)
         )
 
-    def after_each(self, prefixes: list[str], n: int) -> list[Row]:
-        """(prefix, word, count, continuation) for every word seen after any of the prefixes."""
-        sql = f"SELECT prefix, word, count, continuation {_OF_LENGTH} AND prefix {{among}} ORDER BY prefix, word"
-        return self._connection.rows_among(sql, (self._id, n), prefixes)
+    def after_each(self, prefixes: list[str], n: int) -> tuple[Sequence[str], Array, Columns] | None:
+        """Those of the prefixes that were seen, how many rows each has, and all their rows end to end."""
+        joined = ", ".join(map(self._connection.joined_by_word, _VALUES))
+        sql = f"SELECT prefix, count(*), {joined} {_OF_LENGTH} AND prefix {{among}} GROUP BY prefix"
+        if not (groups := self._connection.rows_among(sql, (self._id, n), prefixes)):
+            return None
+        seen, sizes, *texts = zip(*groups, strict=True)
+        return seen, np.array(sizes), _parsed(*map(" ".join, texts))
 
     def among(self, prefix: str, n: int, words: list[str]) -> list[Row]:
         """(word, count, continuation) for those of the words that were seen after a prefix."""
@@ -44,18 +63,10 @@ class CountTable:
         sql = f"SELECT word {_OF_LENGTH} AND prefix = '' ORDER BY word LIMIT ?"
         return [word for (word,) in self._connection.rows(sql, (self._id, 1, limit))]
 
-    def columns(self, n: int) -> tuple[str, Array, Array]:
-        """The words (joined by spaces), counts and continuation counts of every n-gram of one length."""
-        names = ("word", "count", "continuation")
-        sql = f"SELECT {', '.join(names)} {_OF_LENGTH} ORDER BY prefix, word"
-        words, counts, continuations = (
-            text or "" for text in self._connection.joined_columns(sql, (self._id, n), names)
-        )
-        return (
-            words,
-            np.fromstring(counts, np.int64, sep=" "),
-            np.fromstring(continuations, np.int64, sep=" "),
-        )
+    def columns(self, n: int) -> Columns:
+        """Every n-gram of one length, in key order."""
+        sql = f"SELECT {', '.join(_VALUES)} {_OF_LENGTH} ORDER BY prefix, word"
+        return _parsed(*(text or "" for text in self._connection.joined_columns(sql, (self._id, n), _VALUES)))
 
     def pages(self, n: int, min_count: int | None = None) -> Iterator[list[Row]]:
         """(prefix, word, count, continuation) for every n-gram of one length, in key order."""

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from ngramstore.db.connection import wait_for
 from ngramstore.errors import DatabaseError
 
-DRAFT_SUFFIX = "-new"
+DRAFT_SUFFIX = ".ngramstore-draft"
 
 
 @contextmanager

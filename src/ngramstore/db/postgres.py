@@ -259,6 +259,9 @@ class PostgresConnection(Connection):
             [_lines(sorted(set(values))), *parameters],
         )
 
+    def joined_by_word(self, column: str) -> str:
+        return f"string_agg({column}::text, ' ' ORDER BY word)"
+
     def joined_columns(self, sql: str, parameters: Sequence[Any], columns: Sequence[str]) -> Row:
         joined = ", ".join(f"string_agg({column}::text, ' ')" for column in columns)
         # OFFSET makes Citus order the rows on the coordinator, and not shard by shard.

@@ -219,8 +219,11 @@ class SqliteConnection(Connection):
         among = sql.format(among="IN (SELECT value FROM json_each(?))")
         return self.rows(among, [*parameters, json.dumps(values, ensure_ascii=False)])
 
+    def joined_by_word(self, column: str) -> str:
+        return f"group_concat({column}, ' ')"  # the table is its key, so there is no other order to read it in
+
     def joined_columns(self, sql: str, parameters: Sequence[Any], columns: Sequence[str]) -> Row:
-        joined = ", ".join(f"group_concat({column}, ' ')" for column in columns)
+        joined = ", ".join(map(self.joined_by_word, columns))
         return self.rows(f"SELECT {joined} FROM ({sql})", parameters)[0]
 
     def size_on_disk(self) -> int:

@@ -67,15 +67,18 @@ class Generator:
     def sentences(self, count: int) -> list[Sentence]:
         model = self._views[0].model
         mean_size = model.totals[0].total / model.sentences
-        if not self._ranked:
-            self._views[0].trie(int(count * mean_size) if count > 1 else 0)
         patience = 1 if self.options.cut[0] == 1 else MAX_ATTEMPTS
         kept: list[Sentence] = []
         seen: set[str] = set()
         faults: Counter[str] = Counter()
-        tried = tokens = wasted = 0
+        tried = tokens = wasted = announced = 0
         while len(kept) < count:
-            size = self._batch_size(count, len(kept), tried, tokens / tried if tried else mean_size)
+            mean_size = tokens / tried if tried else mean_size
+            expected = int(mean_size * (count - len(kept)) * (tried + 1) / (len(kept) + 1))
+            if not self._ranked and count > 1 and (kept or not tried):
+                self._views[0].trie(max(0, tokens + expected - announced))
+                announced = max(announced, tokens + expected)
+            size = self._batch_size(count, len(kept), tried, mean_size)
             for number, (text, fault, steps) in enumerate(self._candidates(tried, size), tried):
                 tokens += steps
                 if not fault and text not in seen:

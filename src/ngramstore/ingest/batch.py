@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from ngramstore.errors import OutputError
@@ -40,14 +40,15 @@ class Draft:
     file: str | None = None
     host: str | None = None
     keep_empty: bool = False
+    keep_tags: bool = True
+    """Whether the tags of a source that it replaces carry over."""
 
 
-@dataclass
-class WholeFile:
-    """A file that was read to its end: any source that came from it and is not in `names` is stale."""
+class FileSources(NamedTuple):
+    """Any source that once came from the file and is not in `names` is stale. None while records are still to come."""
 
     host: str | None
-    names: set[str] = field(default_factory=set)
+    names: set[str] | None
 
 
 def text_digest(texts: Iterable[str], split: str) -> str:
@@ -60,7 +61,7 @@ class Batch:
     def __init__(self, settings: Settings, memory: int) -> None:
         self.settings = settings
         self.drafts: dict[str, Draft] = {}
-        self.files: dict[str, WholeFile] = {}
+        self.files: dict[str, FileSources] = {}
         self._tokenizer = Tokenizer(settings.tokenizer, settings.lowercase)
         self._memory = memory
         self._cost = self._size = 0

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, zip_longest
 
 from ngramstore.db import models
 from ngramstore.db.connection import Connection, Row
@@ -34,7 +34,7 @@ def check(connection: Connection, state: ModelState, memory: int, progress: Prog
             _count_differences(actual, CountTable(scratch, fresh.id), state.settings.order),
             (
                 f"the totals of {n}-grams are {tuple(stored)}, and should be {tuple(right)}"
-                for n, (stored, right) in enumerate(zip(state.totals, fresh.totals, strict=True), 1)
+                for n, (stored, right) in enumerate(zip_longest(state.totals, fresh.totals, fillvalue=()), 1)
                 if stored != right
             ),
         )

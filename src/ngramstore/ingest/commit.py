@@ -29,10 +29,8 @@ def commit(
     table = SourceTable(connection, state.id)
     existing = table.named({*batch.drafts, *batch.files, *(row.name for row in vanished)})
     candidates = table.records_of(batch.files) + [existing[name] for name in batch.files if name in existing]
-    stale = (
-        [row for row in candidates if row.name not in batch.files[row.file or row.name].names] if batch.files else []
-    )
-    refused = {} if replace or not connection.shared_between_hosts else _foreign(batch, existing, stale)
+    stale = [row for row in candidates if _is_stale(row, batch)]
+    refused = {} if replace or not connection.shared_between_hosts else _foreign(batch, existing, candidates, stale)
     stale = [row for row in stale if (row.file or row.name) not in refused]
     removed = {row.name: row for row in stale + [row for row in vanished if existing.get(row.name) == row]}
     removed = {name: row for name, row in removed.items() if name not in batch.drafts}
@@ -76,17 +74,28 @@ def commit(
     )
 
 
-def _foreign(batch: Batch, existing: dict[str, SourceRow], stale: list[SourceRow]) -> dict[str, str]:
-    """The files whose path another host has used for other content, each with that host."""
-    overwritten = [(row, batch.files[row.file or row.name].host) for row in stale]
+def _is_stale(row: SourceRow, batch: Batch) -> bool:
+    names = batch.files[row.file or row.name].names
+    return row.file is None if names is None else row.name not in names
+
+
+def _foreign(
+    batch: Batch, existing: dict[str, SourceRow], held: list[SourceRow], stale: list[SourceRow]
+) -> dict[str, str]:
+    """The files that would change although another host put them there, each with that host."""
+    changing = {row.file or row.name for row in stale}
     for draft in batch.drafts.values():
-        if draft.chunks is not None and (old := existing.get(draft.name)) and old.digest != draft.digest:
-            overwritten.append((old, draft.host))
-    return {row.file or row.name: row.host for row, host in overwritten if row.host and host and row.host != host}
+        if draft.chunks is not None and not ((old := existing.get(draft.name)) and old.digest == draft.digest):
+            changing.add(draft.file or draft.name)
+    owners = {(row.file or row.name, row.host) for row in held}
+    return {
+        file: host for file, host in owners if file in changing and host and batch.files[file].host not in (None, host)
+    }
 
 
 def _relabel(table: SourceTable, existing: dict[str, SourceRow], unchanged: list[Draft], arriving: list[Draft]) -> bool:
     """Add the drafts' tags, and give unchanged sources their stated times. Returns whether anything changed."""
+    table.delete_tags(draft.name for draft in arriving if not draft.keep_tags and draft.name in existing)
     tagged = [draft for draft in unchanged + arriving if draft.tags]
     held = table.tags_of(draft.name for draft in tagged if draft.name in existing)
     new_tags = {(draft.name, tag) for draft in tagged for tag in draft.tags if tag not in held.get(draft.name, ())}

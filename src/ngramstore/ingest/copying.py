@@ -13,7 +13,7 @@ from ngramstore.db.models import ModelState
 from ngramstore.db.sources import SourceTable
 from ngramstore.errors import ArgumentError, ConflictError, CountsOnlyError, NotFoundError
 from ngramstore.ingest import update
-from ngramstore.ingest.batch import Batch, Chunk, Draft
+from ngramstore.ingest.batch import Batch, Chunk, Draft, FileSources
 from ngramstore.ingest.commit import commit
 from ngramstore.ingest.destination import Destination
 from ngramstore.ingest.forget import Selection
@@ -38,7 +38,11 @@ class Copy:
         state = self.origin.read(lambda _, state: state)
         if state.counts_only and (self.merge or self.tags):
             raise CountsOnlyError(state.name, "--merge" if self.merge else "--tag")
-        return self.origin.read(self._copy_rows, repeatable=False) if state.counts_only else self._copy_text(state)
+        if not state.counts_only:
+            return self._copy_text(state)
+        if self.target.backend.files == self.origin.database.backend.files != ():
+            self.target.maintain(lambda connection: connection.prepare_for_writers())  # or it would wait for our read
+        return self.origin.read(self._copy_rows, repeatable=False)
 
     def _copy_text(self, seen: ModelState) -> IngestReport:
         """Counting the stored tokens again is quicker than reading the rows, and serves every kind of copy."""
@@ -98,15 +102,21 @@ class Copy:
         return state
 
     def _check_names(self, table: SourceTable, batch: Batch) -> None:
+        clashes = []
         for name, row in table.named(batch.drafts).items():
-            draft = batch.drafts[name]
-            if draft.digest == row.digest:
-                draft.time = row.time
-            elif not self.replace:
-                raise ConflictError(
-                    f"both models have a source {name!r}, with different content; "
-                    "nothing was merged: pass --replace to let this model's version win"
-                )
+            if batch.drafts[name].digest == row.digest:
+                batch.drafts[name].time = row.time
+            else:
+                clashes.append(name)
+        # A file that is whole on one side and records on the other would otherwise count twice.
+        split = {str(row.file) for row in table.records_of(batch.drafts)}
+        split |= set(table.named({draft.file for draft in batch.drafts.values() if draft.file}))
+        batch.files = dict.fromkeys(split, FileSources(None, set(batch.drafts)))
+        if (clashes or split) and not self.replace:
+            raise ConflictError(
+                f"both models have a source {min([*clashes, *split])!r}, with different content; "
+                "nothing was merged: pass --replace to let this model's version win"
+            )
 
     def _count(self, connection: Connection, state: ModelState, batch: Batch) -> IngestReport:
         chunks = list(dict.fromkeys(chunk for draft in batch.drafts.values() for chunk in draft.chunks or ()))

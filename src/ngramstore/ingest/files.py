@@ -11,7 +11,7 @@ from ngramstore.db.models import ModelState
 from ngramstore.db.sources import ChunkRow, SourceRow, SourceTable
 from ngramstore.errors import ArgumentError, CountsOnlyError, IngestError, InputError
 from ngramstore.ingest import sync
-from ngramstore.ingest.batch import Batch, Chunk, Draft, WholeFile, text_digest
+from ngramstore.ingest.batch import Batch, Chunk, Draft, FileSources, text_digest
 from ngramstore.ingest.commit import combined, commit
 from ngramstore.ingest.destination import Destination
 from ngramstore.ingest.strings import generated_name
@@ -66,6 +66,7 @@ class FileIngest:
                 self._show_progress(0)
             self._commit(self._look(self._vanished))
         report = combined(self._report, IngestReport(skipped=census.skipped, failures=tuple(census.failures)))
+        report = replace(report, failures=tuple(dict.fromkeys(report.failures)))
         if report.failures:
             raise IngestError(report)
         if not (report.added or report.replaced or report.unchanged or report.removed):
@@ -93,7 +94,8 @@ class FileIngest:
         try:
             self._read(file, checked("source name", name))
         except (OSError, InputError, ArgumentError) as error:
-            self._batch.drafts = {key: draft for key, draft in self._batch.drafts.items() if draft.file != name}
+            if self._batch.files.pop(name, None):
+                self._batch.drafts = {key: draft for key, draft in self._batch.drafts.items() if draft.file != name}
             self._walk.census.fail_file(file, error)
 
     def _read(self, file: File, name: str) -> None:
@@ -114,7 +116,7 @@ class FileIngest:
                 chunks = self._tokenise(reader, old)
                 self._batch.add(replace(draft, chunks=chunks, digest=reader.content.digest()))
                 names = {name}
-        self._batch.files[name] = WholeFile(draft.host, names)
+        self._batch.files[name] = FileSources(draft.host, names)
 
     def _tokenise(self, reader: Reader, old: SourceRow | None) -> list[Chunk]:
         """A block that the source had before is copied from the store, not tokenised again."""
@@ -134,7 +136,11 @@ class FileIngest:
     def _read_records(self, reader: Reader, whole: Draft) -> set[str]:
         known = {row.name: row.digest for row in self._look(lambda table, _: table.records_of([whole.name]))}
         names: set[str] = set()
+        # A row's number is no identity: after an edit above it, it belongs to another record, with other tags.
+        has_identity = bool(self._request.options.name_field)
         for record in reader.records():
+            if whole.name not in self._batch.files:
+                self._batch.files[whole.name] = FileSources(whole.host, None)
             try:
                 name = checked("source name", f"{whole.name}#{record.key}")
                 tags = whole.tags + checked_all("tag", record.tags)
@@ -143,12 +149,13 @@ class FileIngest:
             if name in names:
                 raise InputError(f"{record.place} repeats the name {record.key!r}; give --name-field a unique field")
             names.add(name)
-            digest = text_digest(record.texts, reader.split)
+            digest = text_digest(record.texts if has_identity else record.texts + record.tags, reader.split)
             chunks = (
                 None if known.get(name) == digest else self._batch.tokenise(text_blocks(record.texts, reader.split))
             )
+            time = record.time or whole.time
             self._batch.add(
-                Draft(name, "record", digest, chunks, tags, record.time or whole.time, whole.name, whole.host)
+                Draft(name, "record", digest, chunks, tags, time, whole.name, whole.host, keep_tags=has_identity)
             )
             if len(names) % 1024 == 0:
                 self._show_progress(reader.content.size)

@@ -1,10 +1,11 @@
 """Finds the sources whose files are gone from a folder."""
 
 import os
+import stat
 
 from ngramstore.db.sources import SourceRow, SourceTable
 from ngramstore.errors import ArgumentError, InputError
-from ngramstore.inputs.walk import Census, Walk
+from ngramstore.inputs.walk import Census, Walk, is_archive
 from ngramstore.text.characters import printable
 
 
@@ -15,12 +16,20 @@ def synced_folders(walk: Walk) -> list[str]:
     if not folders:
         raise ArgumentError("--sync needs a folder to compare with the model")
     for folder in set(folders) - archives:
-        files = (name for _, _, names in os.walk(folder, followlinks=False) for name in names)
-        if not any(file.path.startswith(folder) for file in walk.found) and all(name[0] == "." for name in files):
+        if not any(file.path.startswith(os.path.join(folder, "")) for file in walk.found) and _is_empty(folder):
             raise InputError(
                 printable(f"{folder} is empty, as an unmounted disk would be; to remove its sources, use forget")
             )
     return [os.path.join(printable(folder), "") for folder in folders]
+
+
+def _is_empty(folder: str) -> bool:
+    """Hidden files and folders do not count: a bare mount point often has some."""
+    for _, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name[0] != "." and name != "lost+found"]
+        if any(name[0] != "." for name in files):
+            return False
+    return True
 
 
 def vanished(table: SourceTable, folders: list[str], host: str | None, census: Census) -> list[SourceRow]:
@@ -32,19 +41,16 @@ def vanished(table: SourceTable, folders: list[str], host: str | None, census: C
 
 def _is_gone(path: str, census: Census) -> bool:
     if path in census.names:
-        return False
+        return os.path.isdir(path)
     try:
-        os.lstat(path)
-    except FileNotFoundError:
+        return stat.S_ISDIR(os.lstat(path).st_mode)
+    except (FileNotFoundError, NotADirectoryError):
         pass
-    except NotADirectoryError:
-        # Under a file: a member of an archive, which is gone only if the archive was listed without it.
-        return any(path.startswith(archive + os.sep) for archive in census.archives)
     except OSError:
         return False
-    else:
-        return False
-    # A link that leads nowhere is a disk that is not mounted, not a folder that was emptied.
     while not os.path.lexists(path):
         path = os.path.dirname(path)
+    if is_archive(path) and os.path.isfile(path):
+        return path in census.archives  # a member is gone only if its archive was listed without it
+    # A link that leads nowhere is a disk that is not mounted, not a folder that was emptied.
     return os.path.exists(path)

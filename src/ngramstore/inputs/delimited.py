@@ -22,7 +22,12 @@ _NULLS = frozenset(["", "NULL", "\\N"])
 def delimited_records(lines: Iterator[str], tabs: bool, wanted: list[str]) -> Iterator[Located]:
     """Each row below the header, as a dict. `wanted` names columns that the header must have."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
-    opening = list(islice(lines, _OPENING_LINES))
+    opening = []
+    for first in lines:  # however many blank lines come first, they keep their numbers
+        opening.append(first)
+        if first.strip():
+            break
+    opening += islice(lines, _OPENING_LINES)
     if not any(line.strip() for line in opening):
         return
     separator, header_row, header = _find_header(opening, "\t" + _SEPARATORS if tabs else _SEPARATORS, wanted)
@@ -46,7 +51,7 @@ def delimited_records(lines: Iterator[str], tabs: bool, wanted: list[str]) -> It
     line = 1
     try:
         for number, row in enumerate(reader):
-            if number > header_row and "".join(row).strip() and row != header:
+            if number > header_row and "".join(row).strip() and (row != header or len(row) == 1):
                 if len(row) != len(names) and (len(row) < least or "".join(row[len(names) :]).strip()):
                     raise InputError(
                         f"line {line} has {len(row)} cells where the header has {least}; "

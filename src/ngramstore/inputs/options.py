@@ -47,7 +47,7 @@ class ReadOptions:
         if self.format is not None:
             one_of("--format", self.format, FORMATS)
         try:
-            "".encode(self.codec.name)
+            b"a".decode(self.codec.name, "replace")
         except (LookupError, ValueError):
             raise ArgumentError(
                 f"--encoding {self.encoding!r} is not a text encoding; try latin-1, utf-16 or shift_jis"

@@ -1,5 +1,6 @@
 """From a file's bytes to its text: decompressing, fingerprinting and decoding."""
 
+import codecs
 import hashlib
 import io
 import sys
@@ -49,6 +50,7 @@ class Content:
         self._options = options
         self._hash = hashlib.sha256(recipe.encode(errors="backslashreplace") + b"\0")
         self._head = stream.read(_SAMPLE_BYTES)
+        self._wide = self._head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE))
         self.size = 0
 
     def pieces(self) -> Iterator[bytes]:
@@ -86,12 +88,14 @@ class Content:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)
             raise InputError(
-                f"line {line} is not valid {decoder.encoding.name}; "
+                f"line {line} is not valid {getattr(error, 'encoding', 'text')}; "
                 "name the file's encoding with --encoding, such as --encoding latin-1"
             ) from None
 
     def _decoder(self, errors: str) -> Any:
         codec = self._options.codec
+        if self._wide:  # webencodings would take this BOM for UTF-16's
+            return codecs.getincrementaldecoder("utf-32")(errors)
         # The web's table is preferred because files called Latin-1 are nearly always Windows-1252.
         encoding = webencodings.lookup(codec.name) or webencodings.Encoding(codec.name, codec)
         return webencodings.IncrementalDecoder(encoding, errors)

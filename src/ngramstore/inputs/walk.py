@@ -18,6 +18,10 @@ STDIN = "-"
 _TARS = (".tar", ".tgz", ".tbz2", ".txz", ".tzst", *(".tar" + suffix for suffix in COMPRESSED))
 
 
+def is_archive(path: str) -> bool:
+    return path.lower().endswith((".zip", *_TARS))
+
+
 @dataclass(frozen=True)
 class File:
     path: str
@@ -34,12 +38,12 @@ class File:
 
     @property
     def is_archive(self) -> bool:
-        return self.path.lower().endswith((".zip", *_TARS))
+        return is_archive(self.path)
 
 
 class BinaryFile(InputError):
     def __init__(self) -> None:
-        super().__init__("is not text; if it is UTF-16 or UTF-32, say so with --encoding")
+        super().__init__("is not text; if it is UTF-16 without a BOM, give --encoding utf-16-le")
 
 
 @dataclass
@@ -68,7 +72,7 @@ class Census:
 
 @contextmanager
 def read_errors() -> Iterator[None]:
-    """Turn whatever a decompressor or an archive raises for damaged bytes into an OSError."""
+    """Turn whatever a decompressor or a parser raises for damaged bytes into an OSError."""
     try:
         yield
     except (OSError, InputError):
@@ -76,7 +80,8 @@ def read_errors() -> Iterator[None]:
     except Exception as error:
         libraries = ("zlib", "zlib_ng", "isal", "igzip_lib", "_lzma", "tarfile", "zipfile", "pyarrow")
         module = type(error).__module__
-        if isinstance(error, EOFError) or module.split(".")[0] in libraries or "zstd" in module:
+        damage = (EOFError, UnicodeError, NotImplementedError, OverflowError, RecursionError)
+        if isinstance(error, damage) or module.split(".")[0] in libraries or "zstd" in module:
             raise OSError(str(error)) from None
         raise
 
@@ -158,7 +163,7 @@ class Walk:
             return False
         if _matches([*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))], self._options.exclude):
             return False
-        holds_files = folder or relative.lower().endswith((".zip", *_TARS))
+        holds_files = folder or is_archive(relative)
         return holds_files or not self._options.include or _matches([parts[-1], relative], self._options.include)
 
     def _members(self, archive: File) -> Iterator[File]:

@@ -8,6 +8,8 @@ from ngramstore.arrays import Array
 from ngramstore.query.probability import log_probabilities, rows_after
 from ngramstore.query.view import View
 
+_MANY_WORDS = 200
+
 
 class Outlook:
     """One model's smoothed probabilities after one context."""
@@ -23,7 +25,14 @@ class Outlook:
     def of(self, words: Array) -> tuple[Array, Array]:
         """Each word's log probability, and its count after the longest prefix."""
         states = self._state[: self.length + 1].repeat(len(words), axis=1)
-        rows = rows_after(self.trie, states, words)
+        if self.length and len(words) > _MANY_WORDS:
+            # Most of them never followed even the shortest prefix that counts, and need no further search.
+            followed = np.isin(words, self.seen(), kind="table").nonzero()[0]
+            rows = [self.trie.find(states[0], words, 1), *np.zeros((self.length, len(words)), np.intp)]
+            for found, some in zip(rows, rows_after(self.trie, states[:, followed], words[followed]), strict=True):
+                found[followed] = some
+        else:
+            rows = rows_after(self.trie, states, words)
         scores = log_probabilities(self.trie, self.smoothing, states, rows)
         # In a mixture, another model's word gets none of this model's share for the unknown one.
         scores[(rows[0] == 0) & (words != self.trie.unknown)] = -np.inf

@@ -1,17 +1,16 @@
 """A trie that fetches prefixes as they are asked for, so that small jobs stay small."""
 
-from itertools import groupby
+from collections.abc import Sequence
 
 import numpy as np
 
 from ngramstore.arrays import Array, find_sorted, placed, with_room
-from ngramstore.db.connection import Row
-from ngramstore.db.counts import CountTable
+from ngramstore.db.counts import Columns, CountTable
 from ngramstore.db.models import ModelState
 from ngramstore.query.trie import ROOT, Trie, keys_of
 from ngramstore.vocabulary import Vocabulary
 
-_KEYS_PER_QUERY = 2000
+_KEYS_PER_QUERY = 500
 _BYTES_PER_NODE = 220
 
 
@@ -58,16 +57,13 @@ class PartialTrie(Trie):
         by_text = {self._texts[node]: node for node in missing.tolist()}
         texts = sorted(by_text)
         for start in range(0, len(texts), _KEYS_PER_QUERY):
-            if rows := self.table.after_each(texts[start : start + _KEYS_PER_QUERY], n):
-                self._take(rows, by_text, n)
+            if found := self.table.after_each(texts[start : start + _KEYS_PER_QUERY], n):
+                self._take(np.array([by_text[prefix] for prefix in found[0]]), found[1], found[2], n)
         self._loaded[missing] = True
 
-    def _take(self, rows: list[Row], by_text: dict[str, int], n: int) -> None:
-        prefixes, spellings, *numbers = zip(*rows, strict=True)
-        nodes, sizes = np.array([(by_text[prefix], len(list(run))) for prefix, run in groupby(prefixes)]).T
-        counts, continuations = np.array(numbers)
-        words = self.vocabulary.ids(spellings)
-        first = self._fill(nodes, sizes, words, counts, continuations, n)
+    def _take(self, nodes: Array, sizes: Array, columns: Columns, n: int) -> None:
+        words = self.vocabulary.ids_of_text(columns.words)
+        first = self._fill(nodes, sizes, words, columns.counts, columns.continuations, n)
         turns = self._turn[nodes] = np.arange(self._turns + 1, self._turns + 1 + len(nodes))
         self._turns += len(nodes)
         keys = keys_of(turns.repeat(sizes), words)
@@ -78,12 +74,11 @@ class PartialTrie(Trie):
 
     def load_vocabulary(self) -> None:
         if not self.first[ROOT]:
-            self.first[ROOT] = self._take_unigrams([row[1:] for row in self.table.after_each([""], 1)])
+            spellings, counts, continuations = self.table.columns(1)
+            self.first[ROOT] = self._take_unigrams(spellings.split(" "), counts, continuations)
 
-    def _take_unigrams(self, rows: list[Row]) -> int:
-        spellings, *numbers = zip(*rows, strict=True)
+    def _take_unigrams(self, spellings: Sequence[str], counts: Array, continuations: Array) -> int:
         words = self.vocabulary.ids(spellings)
-        counts, continuations = np.array(numbers)
         first = self._add_unigrams(words, counts, continuations)
         self._unigram = with_room(self._unigram, len(self.vocabulary))
         self._unigram[words] = np.arange(first + 1, first + 1 + len(words))
@@ -105,6 +100,7 @@ class PartialTrie(Trie):
             spellings = sorted(set(self.vocabulary.spell(missing)))
             for start in range(0, len(spellings), _KEYS_PER_QUERY):
                 if rows := self.table.among("", 1, spellings[start : start + _KEYS_PER_QUERY]):
-                    self._take_unigrams(rows)
+                    seen, *numbers = zip(*rows, strict=True)
+                    self._take_unigrams(seen, *np.array(numbers))
         found: Array = self._unigram[words] - 1
         return found

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+import regex
+
 _LINE_ENDS = (("\r\n", "\n"), ("\r", "\n"), ("\x85", "\n"), ("\u2028", "\n"), ("\u2029", "\n\n"))
 _INVISIBLE = [0xAD, 0x200E, 0x200F, 0x2060, 0xFEFF, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _CLEAN: dict[int, str | None] = {
@@ -14,6 +16,13 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
+def _composed(text: str) -> str:
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    # Putting a run of marks in order takes quadratic time, so absurd runs are broken by a grapheme joiner.
+    return unicodedata.normalize("NFC", regex.sub(r"\p{M}{100}", "\\g<0>\u034f", text))
+
+
 def normalise(text: str) -> str:
     """NFC, with one kind of line end and without a terminal's colour codes."""
     for line_end, replacement in _LINE_ENDS:
@@ -21,12 +30,12 @@ def normalise(text: str) -> str:
             text = text.replace(line_end, replacement)
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
-    return unicodedata.normalize("NFC", text)
+    return _composed(text)
 
 
 def clean(text: str) -> str:
     """Control characters become spaces, invisible formatting goes, and lone surrogates become U+FFFD."""
-    return unicodedata.normalize("NFC", text if text.isprintable() else text.translate(_CLEAN))
+    return _composed(text if text.isprintable() else text.translate(_CLEAN))
 
 
 def printable(text: str) -> str:

@@ -17,6 +17,7 @@ from ngramstore.vocabulary import BOS, EOS, Vocabulary
 
 SPACE = "<space>"
 MAX_TOKEN_BYTES = 255
+_CHARACTER = r"[\U0001F1E6-\U0001F1FF]{2}|\X"  # flags come first, or a run of them takes quadratic time
 _MARKER = r"\\*<(?:/?s|unk)>"
 _LITERAL_MARKER = re.compile(_MARKER)
 _BLANK_LINES = re.compile("\n\n+")
@@ -42,7 +43,7 @@ def _word_pattern() -> regex.Pattern[str]:
         rf"<(?:@[!&]?|#)\w+>|<a?:\w+:\d+>|<t:\d+(?::\w)?>|(?<!\\){_MARKER}|^:[a-z][a-z0-9_+\-]*:",
         rf"(?:^[:;=]['\-]?(?:\)+|\(+|[DPpOo/|*\]\[3])|:-?(?:\)+|\(+)$|^</?3|^\^_*\^)(?!{LETTER})",
         r"\.{2,}|-{2,}|_+|\*+|—+|…+|={2,}|#{2,}|<{2,}|>{2,}",
-        r"\X",
+        _CHARACTER,
     ]
     return regex.compile("|".join(alternatives), regex.V1)
 
@@ -85,7 +86,7 @@ class Tokenizer:
         if self.kind == "words":
             tokens = _word_pattern().findall(part)
         elif self.kind == "chars":
-            tokens = [*(part if part.isascii() else regex.findall(r"\X", part)), SPACE]
+            tokens = [*(part if part.isascii() else regex.findall(_CHARACTER, part)), SPACE]
         else:
             tokens = [part]
         if len(part) * 4 > MAX_TOKEN_BYTES and max(map(len, tokens)) * 4 > MAX_TOKEN_BYTES:
