@@ -110,6 +110,13 @@ def test_bad_options(taught_once, options):
         (["in New York", "in New Delhi"], "words", {"ban": "new york"}, "in New Delhi"),
         (["the cat's toy", "the catalogue"], "words", {"ban": ["cat"]}, "the catalogue"),
         (["我是悟空", "我是八戒"], "words", {"ban": ["悟空"]}, "我是八戒"),
+        (["hi @bob", "hi you"], "chars", {"ban_patterns": ["^@"]}, "hi you"),
+        (
+            ["I hate bad words", "I hate bad days"],
+            "words",
+            {"prompt": "I hate bad", "ban": ["bad words", "hate"]},
+            "I hate bad days",
+        ),
         (["anna", "bob"], "chars", {"ban": ["Anna"]}, "bob"),
     ],
 )

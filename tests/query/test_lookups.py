@@ -53,6 +53,7 @@ def test_kneser_ney_is_exact_after_learning_and_forgetting(taught, texts, gone, 
 def test_temperature_on_large_counts(taught):
     model = taught(["x a"] * 3000 + ["x b"] * 1000)
     assert [shown(model.predict("x", temperature=t))["a"] for t in (1, 0.5, 0)] == pytest.approx([0.75, 0.9, 1])
+    assert shown(model.predict("x", temperature=0, top=0)) == {"a": 1}
     assert shown(model.predict("x", smoothing="softmax"))["a"] == 1
     assert model.predict("x", smoothing="softmax", temperature=2000).words[1].probability == pytest.approx(
         1.6487 / (4.4817 + 1.6487 + 3), rel=1e-4
@@ -128,7 +129,7 @@ def test_completion(taught):
     assert list(shown(model.complete("I ", top=2))) == ["don't", "do"]
     assert list(shown(model.complete("I do. ", top=1))) == ["I"]
     assert list(shown(model.complete("I d", smoothing="none"))) == ["don't", "do"]
-    assert len(model.complete("I do .", top=0).words) == 1 and "</s>" not in shown(model.complete("I do ", top=0))
+    assert model.complete("I do.") == model.complete("") and "</s>" not in shown(model.complete("I do ", top=0))
     assert [model.complete(text).words for text in ("I %", "I _", "I <", "I </s>")] == [()] * 4
 
 

@@ -29,6 +29,9 @@ SOUND = [
     "यह घर है।",
     "nice <:blob:456> :) @ann",
     "¿Qué tal?",
+    'She said, "hello there," and left.',
+    'He said: "no" and left.',
+    "It is 5 € or 20°C in C++ and .NET, pre- and post-war.",
 ]
 
 
@@ -42,6 +45,8 @@ def test_sound_prose_comes_back_as_it_was():
         ('"Go home.', '"Go home."'),
         ('Go home."', "Go home."),
         ('Stop," he said.', '"Stop," he said.'),
+        ('Well," he said, "it is.', '"Well," he said, "it is."'),
+        ('_Good_ night!" said he.', '"_Good_ night!" said he.'),
         ("Stop!’ Alice said.", "‘Stop!’ Alice said."),
         ("(a [b) c", "(a [b]) c"),
         ("a) b”", "a b"),
@@ -58,6 +63,10 @@ def test_a_prompt_stays_as_typed_and_its_quotes_are_closed():
         'He said , ""',
         'He said , "no".',
     ]
+
+
+def test_inches_in_a_prompt_open_no_quotation():
+    assert rejoined("tall .", prompt='He is 6"') == ['He is 6" tall.']
 
 
 @settings(max_examples=300)

@@ -127,7 +127,9 @@ def generate(
     GenerateOptions(**request)  # a mistake should not have to wait for --from
     if from_paths and mix:
         raise ArgumentError("--from makes a model of its own, so it cannot be used with --mix")
-    if not from_paths and any((order, tokenizer, lowercase, split, encoding, format, field, include, exclude)):
+    if not from_paths and any(
+        (order is not None, tokenizer, lowercase, split, encoding, format, field, include, exclude)
+    ):
         raise ArgumentError("options for reading text need --from; to look at fewer previous words, use --context")
     failures: tuple[str, ...] = ()
     with ExitStack() as stack:

@@ -23,7 +23,8 @@ from ngramstore.vocabulary import PerWord
 
 MAX_ATTEMPTS = 10_000
 """In a row without success. Long attempts run out of tokens first; slower samplers have fewer."""
-_MAX_TOKENS = {"layered": 300_000, "ranked": 50_000, "ranked and smoothed": 5_000}
+_MAX_TOKENS, _MAX_TOKENS_RANKED, _MAX_TOKENS_SMOOTHED = 300_000, 50_000, 3_000
+_LEAST_BATCH_TOKENS = 20_000
 _FIRST_BATCH = 128
 
 
@@ -51,10 +52,12 @@ class Generator:
             raise GenerationError("the prompt alone is longer than --max-words or --max-chars allows; raise that limit")
         self.key = seed_key(options.seed)
         self._ranked = None
-        self._kind = "layered"
+        self._most_tokens = _MAX_TOKENS
         if len(members) > 1 or (options.smoothing != "none" and any(options.cut)):
             self._ranked = RankedSampler(members, self.question, options.cut)
-            self._kind = "ranked" if options.smoothing == "none" else "ranked and smoothed"
+            self._most_tokens = (
+                _MAX_TOKENS_RANKED if options.smoothing == "none" else _MAX_TOKENS_SMOOTHED // len(members)
+            )
 
     def sampler(self) -> Sampler:
         """Asked for anew before each batch, which is when the cache may be emptied."""
@@ -92,7 +95,7 @@ class Generator:
                     continue
                 faults[fault or "repeated"] += 1
                 wasted += steps
-                if faults.total() >= patience or wasted > _MAX_TOKENS[self._kind]:
+                if faults.total() >= patience or wasted > self._most_tokens:
                     raise gave_up(faults, len(kept), count, self.options)
             tried += size
         return kept
@@ -100,11 +103,11 @@ class Generator:
     def _batch_size(self, count: int, made: int, tried: int, mean_size: float) -> int:
         """Only speed and memory depend on this."""
         view, options = self._views[0], self.options
-        room = view.memory // (400 if view.is_whole else 4000)
+        room = max(view.memory // (400 if view.is_whole else 4000), _LEAST_BATCH_TOKENS)
         if made:
             wanted = (count - made) * tried / made * (1 if made == tried else 1.2)
         else:
-            room = min(room, _MAX_TOKENS[self._kind] // 3)
+            room = min(room, self._most_tokens // 3)
             # A pass over the corpus costs more than a few spare candidates.
             spare = 16 if options.wants_original and options.cut[0] != 1 and not self._ranked else 0
             wanted = 4 * tried or min(count, _FIRST_BATCH) + spare
@@ -141,10 +144,8 @@ class Generator:
         if options.min_words or options.max_words or options.min_chars or options.max_chars:
             faults = [fault or length_fault(text, options) for fault, text in zip(faults, texts, strict=True)]
         if banned:
-            # The prompt is the user's own, so what is banned in it does not count against the sentence.
-            start = opening if banned.occur_in(self.prompt.text) else 0
             faults = [
-                fault or ("banned" if banned.occur_in(text[start:]) else None)
+                fault or ("banned" if banned.occur_in(text, opening) else None)
                 for fault, text in zip(faults, texts, strict=True)
             ]
         return faults

@@ -16,10 +16,10 @@ _ADVICE = {
     "banned": ("stopped by a ban", "ban less, try another prompt, or use --smoothing kneser-ney"),
     "copied": (
         "too close to a sentence of the corpus",
-        "add more text, lower --context, or raise --max-overlap",
+        "add text, lower --context, shorten any prompt, or raise --max-overlap",
     ),
     "repeated": ("the same as an earlier one", "ask for fewer, lower --context, or drop --unique"),
-    "empty": ("empty", "teach the model some words"),
+    "empty": ("empty", "ban less, or teach the model some words"),
 }
 
 

@@ -26,11 +26,18 @@ class Bans:
         # A chars model's tokens are letters, so there only whole texts can be judged.
         return token != EOS and self.tokenizer != "chars" and self.occur_in(literal(token, self.tokenizer))
 
-    def occur_in(self, text: str) -> bool:
-        """This also catches what spans tokens: phrases, and words in scripts with a token for each character."""
-        if self.words and self.words.search(fold(text)):
-            return True
-        return any(not match[0].isspace() for pattern in self.patterns for match in pattern.finditer(text))
+    def occur_in(self, text: str, start: int = 0) -> bool:
+        """Whether something banned ends after `start`. This also catches what spans tokens, such as phrases."""
+        if self.words:
+            folded_start = len(fold(text[:start]))
+            if any(match.end() > folded_start for match in self.words.finditer(fold(text), overlapped=True)):
+                return True
+        for pattern in self.patterns:
+            if any(match.end() > start and not match[0].isspace() for match in pattern.finditer(text)):
+                return True
+            if self.tokenizer == "chars" and any(map(pattern.search, text[start:].split())):
+                return True
+        return False
 
 
 def bans(words: Sequence[str], patterns: Sequence[str], tokenizer: str) -> Bans | None:

@@ -16,6 +16,8 @@ from ngramstore.text.sentences import sentence_ends
 from ngramstore.text.tokens import literal
 from ngramstore.vocabulary import BOS, EOS
 
+_NO_STEM = frozenset('.,;:!?"“”‘«»()')
+
 
 def counts(view: View, prefix: str, start: bool) -> dict[str, int]:
     tokens = [BOS] * start + view.tokenizer.prefix(prefix)
@@ -54,7 +56,7 @@ def leading_words(ranking: Ranking, limit: int | None) -> tuple[NextWord, ...]:
 
 def predict(members: Members, prefix: str, start: bool, question: Question) -> Prediction:
     ranking = rank(members, [BOS] * start + members[0][0].tokenizer.prefix(prefix), question)
-    words = leading_words(ranking, question.leading)
+    words = leading_words(ranking, question.leading or (1 if question.temperature == 0 else None))
     if question.smoothing == "none" and len(words) == len(ranking.words):
         rest = 0.0
     else:
@@ -95,6 +97,7 @@ def _typed(view: View, text: str) -> tuple[list[str], str]:
     if tokenizer.kind == "chars":
         return [BOS, *tokenizer.prefix(text)], ""
     if tokenizer.kind == "words":
+        text += " " * (text[-1:] in _NO_STEM)
         text = text[([0, *sentence_ends(text + "A" * text[-1:].isspace())])[-1] :]
     tokens = tokenizer.tokens(text)
     if not tokens or text[-1].isspace() or is_spaceless(text[-1]):

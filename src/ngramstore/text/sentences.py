@@ -16,7 +16,9 @@ _BLANK_LINE = re.compile(r"\n\s*\n")
 _CLOSERS = "\"'”’“‘»«›)\\]}_*」』）】》"
 _ENDS_SENTENCE = re.compile(rf"[.!?…{STOPS}{WIDE_STOPS}][{_CLOSERS}]*(?:\s|$)")
 # Scanning for a plain set of characters is many times faster than trying a whole rule at each position.
-_ANY_STOP = re.compile(rf"([.!?…{STOPS}{WIDE_STOPS}][.!?…{STOPS}{WIDE_STOPS}]*)([{_CLOSERS}]*)(?=([^\S\n]*)([\s\S]?))")
+_ANY_STOP = re.compile(
+    rf"([.!?…{STOPS}{WIDE_STOPS}][.!?…{STOPS}{WIDE_STOPS}]*)([{_CLOSERS}]*)(?=([^\S\n]*)_?([\s\S]?))"
+)
 _WORD = re.compile(r"\w*")
 _CONTEXT = 16
 
