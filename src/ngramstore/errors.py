@@ -78,6 +78,10 @@ class SchemaError(DatabaseError):
     """The database was written by an older or a newer release."""
 
 
+def damaged_counts(model: str) -> DatabaseError:
+    return DatabaseError(f"the counts of model {model!r} do not add up; run: ngramstore rebuild -m {model}")
+
+
 def one_of(option: str, value: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise ArgumentError(f"{option} must be one of {', '.join(choices)}, not {value!r}")

@@ -89,9 +89,9 @@ def read_arpa(text):
     }
 
 
-@pytest.mark.parametrize(("order", "memory"), [(1, "512M"), (3, "512M"), (3, "64K"), (6, "512M")])
+@pytest.mark.parametrize(("order", "memory"), [(1, "512M"), (3, "512M"), (4, "64K"), (6, "512M")])
 def test_backing_off_through_the_arpa_file_gives_kneser_ney(taught, db, order, memory):
-    corpus = zipf_lines(200, vocabulary=30) if order < 6 else ["w1 w2", "w0"]
+    corpus = zipf_lines(3000, vocabulary=60) if order < 6 else ["w1 w2", "w0"]
     plain, output = reference.Model(corpus, order), io.BytesIO()
     with Store(db, memory=memory) as store:
         store.model(taught(corpus, order=order).name).export(output, format="arpa")
@@ -103,6 +103,13 @@ def test_backing_off_through_the_arpa_file_gives_kneser_ney(taught, db, order, m
     for context in [("<s>",), ("<s>", "w1"), ("w0", "w0"), ("w2", "w1")]:
         found = {word: 10 ** log10((*context, word)[-order:]) for word in plain.outcomes}
         assert found == pytest.approx(plain.distribution(context, "kneser-ney"), rel=1e-5)
+
+
+def test_an_arpa_file_is_not_made_from_damaged_counts(on_db, db):
+    on_db("learn", "a b c")
+    reference.sql(db, "DELETE FROM ngramstore_ngrams WHERE prefix = 'a' AND word = 'b'")
+    on_db("export", "-o", "m.arpa").assert_error("rebuild")
+    assert os.listdir() == []
 
 
 def test_pruning_an_arpa_file_is_refused(taught_once):

@@ -12,7 +12,7 @@ from ngramstore.counting import Rows, Segment, segments
 from ngramstore.db.connection import Connection, CountRows
 from ngramstore.db.counts import CountTable
 from ngramstore.db.models import ModelState
-from ngramstore.errors import DatabaseError
+from ngramstore.errors import damaged_counts
 from ngramstore.results import Progress
 from ngramstore.smoothing import Totals, tally
 from ngramstore.stored_tokens import unpack
@@ -94,8 +94,7 @@ class _Update:
         _, _, *numbers = zip(*sorted(self._connection.add_counts(self._keyed(n, rows))), strict=True)
         counts, continuations = np.array(numbers)
         if counts.min() < 0 or continuations.min() < 0:
-            name = self._state.name
-            raise DatabaseError(f"the counts of model {name!r} are damaged; run: ngramstore rebuild -m {name}")
+            raise damaged_counts(self._state.name)
         old_counts = counts - rows.counts
         old = tally(old_counts, continuations - rows.continuations, rows.marked)
         self._tally(n, tally(counts, continuations, rows.marked) - old)

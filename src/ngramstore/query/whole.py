@@ -5,7 +5,7 @@ import numpy as np
 from ngramstore.arrays import GOLDEN, Array, find_sorted
 from ngramstore.db.counts import CountTable
 from ngramstore.db.models import ModelState
-from ngramstore.errors import DatabaseError
+from ngramstore.errors import damaged_counts
 from ngramstore.query.trie import ROOT, Trie, keys_of
 from ngramstore.vocabulary import BOS, Vocabulary
 
@@ -72,9 +72,7 @@ class WholeTrie(Trie):
             running, expected = counts.cumsum(), totals.cumsum()
             ends = np.minimum(running.searchsorted(expected), len(counts) - 1)
             if len(counts) != model.totals[n - 1].ngrams or not np.array_equal(running[ends], expected):
-                raise DatabaseError(
-                    f"the counts of model {model.name!r} do not add up; run: ngramstore rebuild -m {model.name}"
-                )
+                raise damaged_counts(model.name)
             sizes = np.diff(ends, prepend=-1)
             nodes = self._child[parents] = self._reserve_nodes(len(sizes)) + np.arange(len(sizes))
             self._opening = self._opening or int(nodes[place])
