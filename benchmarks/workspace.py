@@ -2,6 +2,7 @@
 
 import functools
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
@@ -82,6 +83,10 @@ class Workspace:
         self._schemas.add(schema)
         with psycopg.connect(self._postgres, autocommit=True) as connection:
             connection.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE; CREATE SCHEMA {schema}")
+            # Or the server would tidy up after the last job while the next one is timed.
+            connection.execute("VACUUM")
+            with suppress(psycopg.errors.InsufficientPrivilege):
+                connection.execute("CHECKPOINT")
         return f"{self._postgres}{'&' if '?' in self._postgres else '?'}options=-csearch_path%3D{schema}"
 
     @functools.cache  # noqa: B019

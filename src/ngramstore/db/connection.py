@@ -118,12 +118,12 @@ class Connection(ABC):
         """Like `rows`, for SQL with `{among}` as its last condition: that a column is one of `values`."""
 
     @abstractmethod
-    def joined_by_word(self, column: str) -> str:
-        """SQL for the values of one prefix's rows as one string, in order of word, with spaces between."""
+    def joined(self, column: str) -> str:
+        """SQL that aggregates a column into one string, with spaces between its values."""
 
     @abstractmethod
-    def joined_columns(self, sql: str, parameters: Sequence[Any], columns: Sequence[str]) -> Row:
-        """Each of a query's columns as one string, in the query's order, with spaces between values."""
+    def in_key_order(self, select: str) -> str:
+        """SQL for a FROM clause that feeds a selection of one length's n-grams to `joined` in key order."""
 
     @abstractmethod
     def size_on_disk(self) -> int: ...

@@ -41,8 +41,7 @@ class CountTable:
 
     def after_each(self, prefixes: list[str], n: int) -> tuple[Sequence[str], Array, Columns] | None:
         """Those of the prefixes that were seen, how many rows each has, and all their rows end to end."""
-        joined = ", ".join(map(self._connection.joined_by_word, _VALUES))
-        sql = f"SELECT prefix, count(*), {joined} {_OF_LENGTH} AND prefix {{among}} GROUP BY prefix"
+        sql = f"SELECT prefix, count(*), {self._joined('AND prefix {among}')} GROUP BY prefix"
         if not (groups := self._connection.rows_among(sql, (self._id, n), prefixes)):
             return None
         seen, sizes, *texts = zip(*groups, strict=True)
@@ -65,8 +64,12 @@ class CountTable:
 
     def columns(self, n: int) -> Columns:
         """Every n-gram of one length, in key order."""
-        sql = f"SELECT {', '.join(_VALUES)} {_OF_LENGTH} ORDER BY prefix, word"
-        return _parsed(*(text or "" for text in self._connection.joined_columns(sql, (self._id, n), _VALUES)))
+        [texts] = self._connection.rows(f"SELECT {self._joined('')}", (self._id, n))
+        return _parsed(*(text or "" for text in texts))
+
+    def _joined(self, condition: str) -> str:
+        rows = self._connection.in_key_order(f"SELECT prefix, {', '.join(_VALUES)} {_OF_LENGTH} {condition}")
+        return f"{', '.join(map(self._connection.joined, _VALUES))} FROM {rows}"
 
     def pages(self, n: int, min_count: int | None = None) -> Iterator[list[Row]]:
         """(prefix, word, count, continuation) for every n-gram of one length, in key order."""

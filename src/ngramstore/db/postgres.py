@@ -259,13 +259,12 @@ class PostgresConnection(Connection):
             [_lines(sorted(set(values))), *parameters],
         )
 
-    def joined_by_word(self, column: str) -> str:
-        return f"string_agg({column}::text, ' ' ORDER BY word)"
+    def joined(self, column: str) -> str:
+        return f"string_agg({column}::text, ' ')"
 
-    def joined_columns(self, sql: str, parameters: Sequence[Any], columns: Sequence[str]) -> Row:
-        joined = ", ".join(f"string_agg({column}::text, ' ')" for column in columns)
+    def in_key_order(self, select: str) -> str:
         # OFFSET makes Citus order the rows on the coordinator, and not shard by shard.
-        return self.rows(f"SELECT {joined} FROM ({sql} OFFSET 0) AS ordered", parameters)[0]
+        return f"({select} ORDER BY prefix, word OFFSET 0) AS ordered"
 
     def is_distributed(self) -> bool:
         return bool(

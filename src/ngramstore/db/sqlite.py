@@ -219,12 +219,11 @@ class SqliteConnection(Connection):
         among = sql.format(among="IN (SELECT value FROM json_each(?))")
         return self.rows(among, [*parameters, json.dumps(values, ensure_ascii=False)])
 
-    def joined_by_word(self, column: str) -> str:
-        return f"group_concat({column}, ' ')"  # the table is its key, so there is no other order to read it in
+    def joined(self, column: str) -> str:
+        return f"group_concat({column}, ' ')"
 
-    def joined_columns(self, sql: str, parameters: Sequence[Any], columns: Sequence[str]) -> Row:
-        joined = ", ".join(map(self.joined_by_word, columns))
-        return self.rows(f"SELECT {joined} FROM ({sql})", parameters)[0]
+    def in_key_order(self, select: str) -> str:
+        return f"({select})"  # the table is its key, so there is no other order to read it in
 
     def size_on_disk(self) -> int:
         return int(self.rows("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0])
