@@ -19,6 +19,7 @@ _BYTES_PER_TOKEN = 12
 _BYTES_PER_WORD = 250
 _BYTES_PER_SORTED = 32
 _SHARE_OF_BUDGET = 0.72  # the rest is for the interpreter, the libraries and the tokenizer
+_SHARE_AFTER_THE_FIRST = 0.45  # not all that a segment frees goes back to the system
 _SORT_RANGE = 1 << 18
 _WINDOW = 1 << 17
 ROWS_PER_BATCH = 4096
@@ -39,6 +40,7 @@ class Rows(NamedTuple):
 def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Iterator["Segment"]:
     """Gather signed, tokenised texts into as few segments as fit the memory budget one at a time."""
     pending = joined(texts, min(memory >> 6, 1 << 20))
+    room = memory * _SHARE_OF_BUDGET
     while True:
         vocabulary = Vocabulary((BOS, EOS))
         ids = bytearray()  # it grows in place, where a list of arrays would have to be copied once more
@@ -52,7 +54,7 @@ def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Itera
             # All occurrences of a token are sorted together, so a very common one needs room of its own.
             cost += len(part) * _BYTES_PER_TOKEN + int(np.bincount(part).max()) * _BYTES_PER_SORTED
             cost += sum(_BYTES_PER_WORD + 2 * len(word) for word in vocabulary.words[known:])
-            if cost > memory * _SHARE_OF_BUDGET:
+            if cost > room:
                 break
         if not runs:
             return
@@ -60,6 +62,7 @@ def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Itera
         words = vocabulary.words
         del vocabulary
         yield Segment(np.frombuffer(ids, np.int32), runs, words, order)
+        room = memory * _SHARE_AFTER_THE_FIRST
 
 
 def joined(texts: Iterable[tuple[int, str]], size: int) -> Iterator[tuple[int, str]]:
