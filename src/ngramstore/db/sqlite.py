@@ -115,7 +115,7 @@ class SqliteConnection(Connection):
     def __init__(self, uri: str, watched: str | None = None) -> None:
         """`watched` is a file that is read without locks, and must be checked for changes instead."""
         self.driver: sqlite3.Connection = sqlite3.connect(
-            uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=512, uri=True
+            uri, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=512, uri=True
         )
         self._watched = watched and (watched, os.stat(watched).st_mtime_ns)
         self.reusable = watched is None

@@ -138,7 +138,7 @@ def _smoothed(members: Members, context: Sequence[str], question: Question) -> R
         words, ids = outlooks[0][0].trie.vocabulary.spell(only), [only]
     else:
         (words, ids), lift, others = _whole_vocabulary(outlooks, question.ban), 0, 0
-    with_unknown = [np.append(own, outlook.trie.unknown) for own, (outlook, _) in zip(ids, outlooks, strict=True)]
+    with_unknown = [np.append(own, [outlook.trie.unknown]) for own, (outlook, _) in zip(ids, outlooks, strict=True)]
     scores, counts = mixed(outlooks, with_unknown)
     order = np.argsort(-scores[:-1], kind="stable")
     probabilities = tempered(scores[order], question.temperature)
