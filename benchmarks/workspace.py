@@ -3,6 +3,7 @@
 import functools
 import shutil
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
 import psycopg
@@ -24,7 +25,7 @@ def files_in(folders):
 
 def leading(files, size):
     """The first files that together come nearest to `size` bytes."""
-    totals = [sum(path.stat().st_size for path in files[:end]) for end in range(1, len(files) + 1)]
+    totals = list(accumulate(path.stat().st_size for path in files))
     return files[: 1 + min(range(len(files)), key=lambda index: abs(totals[index] - size))]
 
 

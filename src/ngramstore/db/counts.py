@@ -83,9 +83,6 @@ class CountTable:
         sql = f"SELECT prefix, word, count {_OF_LENGTH} {plain} ORDER BY count DESC, prefix, word LIMIT ?"
         return self._connection.rows(sql, (self._id, n, min(limit, 1 << 62)))
 
-    def is_empty(self) -> bool:
-        return not self._connection.rows("SELECT 1 FROM ngramstore_ngrams WHERE model_id = ? LIMIT 1", (self._id,))
-
     def clear(self) -> None:
         self._connection.rows("DELETE FROM ngramstore_ngrams WHERE model_id = ?", (self._id,))
 

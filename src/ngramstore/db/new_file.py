@@ -10,6 +10,7 @@ from ngramstore.db.connection import wait_for
 from ngramstore.errors import DatabaseError
 
 DRAFT_SUFFIX = ".ngramstore-draft"
+SIDE_SUFFIXES = ("-wal", "-shm", "-journal")
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def drafted(path: str, label: str) -> Iterator[str | None]:
                     return
                 os.ftruncate(descriptor, 0)  # a killed process may have left its draft
                 yield draft
-                for suffix in ("-wal", "-shm", "-journal"):  # those of a deleted database would corrupt this one
+                for suffix in SIDE_SUFFIXES:  # those of a deleted database would corrupt this one
                     with suppress(FileNotFoundError):
                         os.remove(path + suffix)
                 os.rename(draft, path)

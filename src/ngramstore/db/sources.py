@@ -29,6 +29,11 @@ class SourceRow(NamedTuple):
     sentences: int
     tokens: int
 
+    @property
+    def origin(self) -> str:
+        """The name of the file that it came from: its own, unless it is a record."""
+        return self.file or self.name
+
 
 class ChunkRow(NamedTuple):
     id: int

@@ -20,7 +20,7 @@ from ngramstore.db.connection import (
     Row,
     wait_for,
 )
-from ngramstore.db.new_file import DRAFT_SUFFIX, drafted
+from ngramstore.db.new_file import DRAFT_SUFFIX, SIDE_SUFFIXES, drafted
 from ngramstore.errors import DatabaseError, NotFoundError
 
 # A small cache stays in the CPU's own, and large pages mean fewer system calls. Both measured faster.
@@ -45,9 +45,7 @@ class SqliteBackend(Backend):
         self.label = path or "the temporary database"
         self.single_connection = path is None
         if self._path:
-            self.files = tuple(
-                os.path.realpath(self._path) + end for end in ("", "-wal", "-shm", "-journal", DRAFT_SUFFIX)
-            )
+            self.files = tuple(os.path.realpath(self._path) + end for end in ("", *SIDE_SUFFIXES, DRAFT_SUFFIX))
 
     def connect(self, create: bool) -> Connection:
         if sqlite3.sqlite_version_info < _OLDEST:
@@ -83,7 +81,7 @@ class SqliteBackend(Backend):
         """Whether we can neither make the side files that SQLite's locking needs nor use another's."""
         path = self.files[0]
         writable = os.access(path, os.W_OK) and os.access(os.path.dirname(path), os.W_OK)
-        return not writable and os.path.exists(path) and not any(map(os.path.exists, self.files[1:4]))
+        return not writable and os.path.exists(path) and not any(os.path.exists(path + end) for end in SIDE_SUFFIXES)
 
     def translate(self, error: BaseException) -> DatabaseError | None:
         if not isinstance(error, sqlite3.Error):

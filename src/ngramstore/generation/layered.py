@@ -16,7 +16,7 @@ from ngramstore.arrays import Array, placed, with_room
 from ngramstore.generation.draws import Draw
 from ngramstore.query.bans import Bans
 from ngramstore.query.probability import kneser_ney, rows_after
-from ngramstore.query.trie import ROOT, Trie
+from ngramstore.query.trie import Trie
 from ngramstore.sampling import Wheels, exponent
 from ngramstore.vocabulary import PerWord
 
@@ -43,8 +43,8 @@ class LayeredSampler:
         self._wheel_of: Array = np.zeros(0, np.int32)
         self._log_mass: Array = np.zeros(0)
         if smoothing == "softmax":
-            trie.load_vocabulary()
-            words = trie.word[trie.rows_of(np.array([ROOT]))[0]]
+            rows = trie.unigram_rows()
+            words = trie.word[rows]
             self._uniform = self._add(words, np.zeros(len(words)), np.array([len(words)]))
 
     @property

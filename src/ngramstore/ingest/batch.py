@@ -43,6 +43,11 @@ class Draft:
     keep_tags: bool = True
     """Whether the tags of a source that it replaces carry over."""
 
+    @property
+    def origin(self) -> str:
+        """As for the `SourceRow` that it becomes."""
+        return self.file or self.name
+
 
 class FileSources(NamedTuple):
     """Any source that once came from the file and is not in `names` is stale. None while records are still to come."""

@@ -31,7 +31,7 @@ def commit(
     candidates = table.records_of(batch.files) + [existing[name] for name in batch.files if name in existing]
     stale = [row for row in candidates if _is_stale(row, batch)]
     refused = {} if replace or not connection.shared_between_hosts else _foreign(batch, existing, candidates, stale)
-    stale = [row for row in stale if (row.file or row.name) not in refused]
+    stale = [row for row in stale if row.origin not in refused]
     removed = {row.name: row for row in stale + [row for row in vanished if existing.get(row.name) == row]}
     removed = {name: row for name, row in removed.items() if name not in batch.drafts}
 
@@ -40,7 +40,7 @@ def commit(
     empty = 0
     for draft in batch.drafts.values():
         old = existing.get(draft.name)
-        if (draft.file or draft.name) in refused:
+        if draft.origin in refused:
             continue
         if draft.chunks is None or (old and (old.kind, old.digest) == (draft.kind, draft.digest)):
             unchanged.append(draft)
@@ -75,7 +75,7 @@ def commit(
 
 
 def _is_stale(row: SourceRow, batch: Batch) -> bool:
-    names = batch.files[row.file or row.name].names
+    names = batch.files[row.origin].names
     return row.file is None if names is None else row.name not in names
 
 
@@ -83,11 +83,11 @@ def _foreign(
     batch: Batch, existing: dict[str, SourceRow], held: list[SourceRow], stale: list[SourceRow]
 ) -> dict[str, str]:
     """The files that would change although another host put them there, each with that host."""
-    changing = {row.file or row.name for row in stale}
+    changing = {row.origin for row in stale}
     for draft in batch.drafts.values():
         if draft.chunks is not None and not ((old := existing.get(draft.name)) and old.digest == draft.digest):
-            changing.add(draft.file or draft.name)
-    owners = {(row.file or row.name, row.host) for row in held}
+            changing.add(draft.origin)
+    owners = {(row.origin, row.host) for row in held}
     return {
         file: host for file, host in owners if file in changing and host and batch.files[file].host not in (None, host)
     }

@@ -35,8 +35,8 @@ def _is_empty(folder: str) -> bool:
 def vanished(table: SourceTable, folders: list[str], host: str | None, census: Census) -> list[SourceRow]:
     """`host` is None where every path counts as this host's."""
     rows = [row for folder in folders for row in table.starting(folder) if row.host and host in (None, row.host)]
-    gone = {path for path in {row.file or row.name for row in rows} if _is_gone(path, census)}
-    return [row for row in rows if (row.file or row.name) in gone]
+    gone = {path for path in {row.origin for row in rows} if _is_gone(path, census)}
+    return [row for row in rows if row.origin in gone]
 
 
 def _is_gone(path: str, census: Census) -> bool:

@@ -27,9 +27,9 @@ def delimited_records(lines: Iterator[str], tabs: bool, wanted: list[str]) -> It
         opening.append(first)
         if first.strip():
             break
-    opening += islice(lines, _OPENING_LINES)
-    if not any(line.strip() for line in opening):
+    else:
         return
+    opening += islice(lines, _OPENING_LINES)
     separator, header_row, header = _find_header(opening, "\t" + _SEPARATORS if tabs else _SEPARATORS, wanted)
     for name in wanted:
         if (twins := [folded(cell) for cell in header].count(folded(name))) == 0:

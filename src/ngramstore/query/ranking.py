@@ -76,8 +76,7 @@ class _Background:
     """The words as they rank after a prefix that never had them: one pass for a revision and a temperature."""
 
     def __init__(self, view: View, trie: Trie, question: Question) -> None:
-        trie.load_vocabulary()
-        rows, _ = trie.rows_of(np.array([ROOT]))
+        rows = trie.unigram_rows()
         self.alphabetical = words = trie.word[rows]
         # Relative to the unknown word, whose probability is the only one that is asked for by context.
         floor = trie.backoff[ROOT] / view.model.outcomes
@@ -118,8 +117,8 @@ def _whole_vocabulary(outlooks: Sequence[tuple[Outlook, float]], ban: Ban | None
     def union() -> list[str]:
         words: set[str] = set()
         for outlook, _ in outlooks:
-            outlook.trie.load_vocabulary()
-            words.update(outlook.trie.vocabulary.spell(outlook.trie.word[outlook.trie.rows_of(np.array([ROOT]))[0]]))
+            rows = outlook.trie.unigram_rows()
+            words.update(outlook.trie.vocabulary.spell(outlook.trie.word[rows]))
         return sorted(word for word in words if not (ban and ban(word)))
 
     key = ban, *(outlook.view.model.stamp for outlook, _ in outlooks)

@@ -94,6 +94,11 @@ class Trie(ABC):
         sizes = self.size[nodes].astype(np.intp)
         return ranges(self.first[nodes].astype(np.intp), sizes), sizes
 
+    def unigram_rows(self) -> Array:
+        """The rows of the whole vocabulary, which this loads."""
+        self.load_vocabulary()
+        return self.rows_of(np.array([ROOT]))[0]
+
     def _reserve_nodes(self, more: int) -> int:
         self.nodes += more
         self.first, self.size = with_room(self.first, self.nodes), with_room(self.size, self.nodes)

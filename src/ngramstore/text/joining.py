@@ -27,11 +27,10 @@ class Joiner:
     def join(self, ids: Array, sizes: Array, prompt: str, prompt_tokens: list[str]) -> list[str]:
         """Sentences from runs of ids, each after the prompt, which stays as it was typed."""
         starts = run_starts(sizes)
-        repairs: dict[int, tuple[str, str]] = {}
         if self._kind == "words":
-            pieces = self._prose(ids, sizes, prompt, prompt_tokens, repairs)
+            pieces, repairs = self._prose(ids, starts, sizes, prompt, prompt_tokens)
         else:
-            pieces = self._bare(ids) if self._kind == "chars" else self._spaced(ids)
+            pieces, repairs = self._bare(ids) if self._kind == "chars" else self._spaced(ids), {}
         listed = pieces.tolist()
         texts = [prompt + "".join(listed[start:end]) for start, end in pairwise([*starts.tolist(), len(ids)])]
         for sentence, (opening, ending) in repairs.items():
@@ -39,15 +38,15 @@ class Joiner:
         return list(map(str.strip, texts))
 
     def _prose(
-        self, ids: Array, sizes: Array, text: str, prompt: list[str], repairs: dict[int, tuple[str, str]]
-    ) -> Array:
-        """Each token with the space before it, if any. `repairs` gets what to put around each sentence."""
-        starts, filled = run_starts(sizes), sizes > 0
+        self, ids: Array, starts: Array, sizes: Array, prompt: str, prompt_tokens: list[str]
+    ) -> tuple[Array, dict[int, tuple[str, str]]]:
+        """Each token with the space before it, if any; and, by sentence, the marks to put before and after it."""
+        filled = sizes > 0
         firsts, lasts = starts[filled], (starts + sizes - 1)[filled]
-        opening = Balance.after(text, prompt)
+        opening = Balance.after(prompt, prompt_tokens)
         kinds = self._kinds(ids)
         before, after = np.roll(kinds, 1), np.roll(kinds, -1)
-        before[firsts] = classify(prompt[-1]) if prompt else 0
+        before[firsts] = classify(prompt_tokens[-1]) if prompt_tokens else 0
         after[lasts] = -1
         spaced_dashes = (before | np.maximum(after, 0)) & SPACED_DASHES != 0
         tight_dashes = (kinds & DASH != 0) & ~spaced_dashes
@@ -55,8 +54,7 @@ class Joiner:
         priced = (kinds & CURRENCY != 0) & (np.maximum(after, 0) & DIGIT != 0)
         hugs_right = (kinds & HUGS_RIGHT != 0) | tight_dashes | priced
 
-        if opening.open:
-            repairs.update(dict.fromkeys(range(len(sizes)), ("", opening.closing())))
+        repairs = dict.fromkeys(range(len(sizes)), ("", opening.closing())) if opening.open else {}
         marks = self._is_mark(ids).nonzero()[0]
         owners = starts.searchsorted(marks, side="right") - 1
         columns = (owners, marks, self._bare(ids[marks]), before[marks], after[marks])
@@ -83,4 +81,4 @@ class Joiner:
         pieces = self._spaced(ids)
         pieces[tight] = self._bare(ids[tight])
         pieces[closers] = spellings
-        return pieces
+        return pieces, repairs
