@@ -43,8 +43,8 @@ def test_another_format_gets_advice_and_is_left_alone(on_db, db, version, advice
     assert_holds(db, "a")
 
 
-@pytest.mark.parametrize("version", SCHEMA_VERSIONS)
-def test_a_database_of_each_format_opens_whole(version):
+@pytest.mark.parametrize("version", SCHEMA_VERSIONS[:-1])
+def test_a_database_of_each_released_format_opens_whole(version):
     with closing(sqlite3.connect("old.db")) as connection:
         connection.executescript((Path(__file__).parent / f"format_{version}.sql").read_text("utf-8"))
     with Store("old.db") as store:

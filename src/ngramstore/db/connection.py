@@ -10,7 +10,7 @@ from ngramstore.arrays import Array
 from ngramstore.errors import DatabaseError
 
 VERSION_TABLE = "ngramstore_version"
-SCHEMA_VERSIONS = ("0001",)
+SCHEMA_VERSIONS = ("0001", "0002")
 PAGE_ROWS = 8192
 
 Row = tuple[Any, ...]

@@ -117,6 +117,6 @@ def save(connection: Connection, state: ModelState) -> None:
 
 
 def drop(connection: Connection, state: ModelState) -> None:
-    for table in ("ngrams", "chunks", "tags", "sources", "totals"):
+    for table in ("ngrams", "chunks", "tags", "marks", "files", "sources", "totals"):
         connection.rows(f"DELETE FROM ngramstore_{table} WHERE model_id = ?", (state.id,))
     connection.rows("DELETE FROM ngramstore_models WHERE id = ?", (state.id,))

@@ -139,10 +139,10 @@ class SourceTable:
             yield ChunkRow._make(row), data
 
     def add(self, rows: Iterable[SourceRow]) -> None:
-        self._connection.insert(sources.name, [(self._id, *row) for row in sorted(rows)])
+        self._connection.insert(sources.name, [(self._id, *row, 1) for row in sorted(rows)])
 
     def add_tags(self, pairs: Iterable[tuple[str, str]]) -> None:
-        self._connection.insert(tags.name, [(self._id, *pair) for pair in sorted(pairs)])
+        self._connection.insert(tags.name, [(self._id, *pair, False) for pair in sorted(pairs)])
 
     def add_chunks(self, rows: Iterable[tuple[ChunkRow, bytes]]) -> None:
         held: list[Row] = []

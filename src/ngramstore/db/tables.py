@@ -30,7 +30,7 @@ def _required(kind: Any, *names: str) -> list[Column[Any]]:
 
 
 def _partial_index(name: str, column: str, condition: str) -> Index:
-    return Index(name, "model_id", column, sqlite_where=text(condition), postgresql_where=text(condition))
+    return Index(name, column, "model_id", sqlite_where=text(condition), postgresql_where=text(condition))
 
 
 models = Table(
@@ -42,6 +42,7 @@ models = Table(
     *_required(_TEXT, "tokenizer"),
     *_required(Boolean, "lowercase", "counts_only"),
     *_required(BigInteger, "revision", "stamp", "sources", "next_id"),
+    Column("lineage", BigInteger, nullable=False, server_default="0"),
 )
 
 totals = Table(
@@ -72,6 +73,8 @@ sources = Table(
     Column("host", _TEXT),
     *_required(_TEXT, "time"),
     *_required(BigInteger, "text_id", "sentences", "tokens"),
+    Column("rules", SmallInteger, nullable=False, server_default="1"),
+    Index("ngramstore_sources_by_text", "text_id", "model_id"),
     _partial_index("ngramstore_sources_by_digest", "digest", "kind = 'file'"),
     _partial_index("ngramstore_sources_by_file", "file", "file IS NOT NULL"),
 )
@@ -82,8 +85,31 @@ tags = Table(
     _key("model_id", Integer),
     _key("source", _TEXT),
     _key("tag", _TEXT),
+    Column("from_field", Boolean),
     Index("ngramstore_tags_by_tag", "model_id", "tag", "source"),
 )
+
+files = Table(
+    "ngramstore_files",
+    metadata,
+    _key("model_id", Integer),
+    _key("name", _TEXT),
+    Column("host", _TEXT),
+    Column("digest", _TEXT),
+    Column("fields", _TEXT),
+    Index("ngramstore_files_by_digest", "digest", "model_id"),
+)
+
+marks = Table(
+    "ngramstore_marks",
+    metadata,
+    _key("model_id", Integer),
+    _key("file", _TEXT),
+    _key("mark", _TEXT),
+    *_required(BigInteger, "records"),
+)
+
+vacuum_debts = Table("ngramstore_vacuum_debts", metadata, _key("id", BigInteger))
 
 chunks = Table(
     "ngramstore_chunks",
