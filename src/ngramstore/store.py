@@ -23,9 +23,19 @@ from ngramstore.times import Moment
 class Store:
     """A SQLite file's path, a database URL, or ":memory:" for a throwaway. Safe to share between threads."""
 
-    def __init__(self, target: str | os.PathLike[str] | None = None, *, memory: int | str = DEFAULT_MEMORY) -> None:
+    def __init__(
+        self,
+        target: str | os.PathLike[str] | None = None,
+        *,
+        memory: int | str = DEFAULT_MEMORY,
+        timeout: float | None = None,
+        vacuum: bool = True,
+    ) -> None:
+        if timeout is not None and not timeout >= 0:
+            raise ArgumentError(f"--timeout must be a number of seconds, 0 or more, not {timeout}")
+        self._vacuum = vacuum
         self._memory = parse_memory(memory)
-        self._database = Database(default_target() if target is None else os.fspath(target))
+        self._database = Database(default_target() if target is None else os.fspath(target), timeout)
         self._views = Views(self._database, self._memory)
 
     def __repr__(self) -> str:
@@ -40,6 +50,9 @@ class Store:
     def close(self) -> None:
         """Close the connections and drop the cache."""
         self._views.clear()
+        if self._vacuum and self._database.forgot:
+            self._database.forgot = False
+            self.vacuum()
         self._database.close()
 
     def _destination(self, name: str, wishes: Wishes | None = None, may_create: bool = False) -> Destination:

@@ -16,6 +16,13 @@ Db = Annotated[str, Option("--db", envvar="NGRAMSTORE_DB", metavar="PATH|URL", h
 ModelName = Annotated[str, Option("--model", "-m", envvar="NGRAMSTORE_MODEL", metavar="NAME", help="The model.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Memory = Annotated[str, Option(metavar="SIZE", help="The memory budget, such as 256M or 2G.")]
+Timeout = Annotated[
+    float | None, Option(metavar="SECONDS", help="The longest wait for another writer; no limit unless given.")
+]
+Vacuum = Annotated[
+    bool | None,
+    Option("--vacuum/--no-vacuum", help="Vacuum even if nothing is owed, or leave it for later. See db vacuum."),
+]
 
 Order = Annotated[int | None, Option(metavar="N", help="A new model's longest n-gram, 1 to 10; 4 unless given.")]
 Tokenizer = Annotated[

@@ -1,6 +1,7 @@
 """What the rest of the package may ask of a connection, whichever database is behind it."""
 
 import logging
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -32,10 +33,12 @@ class Interrupted(DatabaseError):
     """The connection broke or the server was busy; the same call may work in a moment."""
 
 
-def wait_for(attempt: Callable[[], bool], what: str) -> None:
+def wait_for(attempt: Callable[[], bool], what: str, timeout: float | None = None) -> None:
     """Repeat an attempt that blocks only briefly, so that Ctrl-C is heard. Say so if it takes a while."""
-    failures = 0
+    failures, start = 0, time.monotonic()
     while not attempt():
+        if timeout is not None and time.monotonic() - start >= timeout:
+            raise DatabaseError(f"gave up waiting for {what} after {timeout:g} s; try again, or raise --timeout")
         failures += 1
         if failures == 2:
             log.warning("waiting for %s to finish", what)
@@ -89,6 +92,9 @@ class Connection(ABC):
     def has_receipt(self, receipt: int) -> bool:
         return False
 
+    def owe_vacuum(self) -> None:  # noqa: B027
+        """Record that this write removes text, where stale bytes of it can stay in the file."""
+
     def close(self) -> None:
         self.driver.close()
 
@@ -139,6 +145,8 @@ class Backend(ABC):
     """Safe to show: it holds no password."""
     files: tuple[str, ...] = ()
     single_connection = False
+    timeout: float | None = None
+    """The longest wait for a lock, in seconds; None is no limit."""
 
     @abstractmethod
     def connect(self, create: bool) -> Connection: ...

@@ -28,8 +28,10 @@ def random_id() -> int:
 
 
 class Database:
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, timeout: float | None = None) -> None:
         self.backend = backend_for(target)
+        self.backend.timeout = timeout
+        self.forgot = False
         self._idle: list[Connection] = []
         self._turn: AbstractContextManager[object] = nullcontext()
         if self.backend.single_connection:
@@ -100,6 +102,10 @@ class Database:
                 return (work(connection),)
         except Exception as error:
             raise self._ours(error) from None
+
+    def after_forget(self) -> None:
+        """Call after every forget or drop, even one that matched nothing."""
+        self.forgot = True
 
     def maintain(self, work: Work[T]) -> T:
         """Run `work` outside any transaction."""

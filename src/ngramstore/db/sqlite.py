@@ -58,7 +58,7 @@ class SqliteBackend(Backend):
             raise NotFoundError(f"there is no database at {self.label}; check --db, or make one with ingest")
         uri = Path(self._path).as_uri()
         if not self._is_sealed():
-            return SqliteConnection(f"{uri}?mode={'rwc' if create else 'rw'}")
+            return SqliteConnection(f"{uri}?mode={'rwc' if create else 'rw'}", self.timeout)
         return SqliteConnection(f"{uri}?mode=ro&immutable=1", watched=self.files[0])
 
     @contextmanager
@@ -110,12 +110,13 @@ class SqliteConnection(Connection):
     dialect = "sqlite"
     shared_between_hosts = False
 
-    def __init__(self, uri: str, watched: str | None = None) -> None:
+    def __init__(self, uri: str, timeout: float | None = None, watched: str | None = None) -> None:
         """`watched` is a file that is read without locks, and must be checked for changes instead."""
         self.driver: sqlite3.Connection = sqlite3.connect(
             uri, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=512, uri=True
         )
         self._watched = watched and (watched, os.stat(watched).st_mtime_ns)
+        self._timeout = timeout
         self.reusable = watched is None
         self._ready_to_write = False
         try:
@@ -172,7 +173,10 @@ class SqliteConnection(Connection):
                 time.sleep(0.01)  # a switch to WAL reports busy without waiting
                 return False
 
-        wait_for(attempt, what)
+        wait_for(attempt, what, self._timeout)
+
+    def owe_vacuum(self) -> None:
+        self.rows("INSERT INTO ngramstore_vacuum_debts VALUES (NULL)")
 
     def commit(self) -> None:
         self.driver.execute("COMMIT")
