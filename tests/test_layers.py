@@ -10,7 +10,7 @@ from tests.corpora import ROOT
 PACKAGE = ROOT / "src" / "ngramstore"
 # A module may import from its own package, and from any that is listed above its own line.
 LAYERS = [
-    {"results", "arrays"},
+    {"results", "arrays", "publishing"},
     {"errors", "vocabulary", "smoothing"},
     {"settings", "times", "sampling", "counting", "stored_tokens", "text"},
     {"names", "texts", "inputs", "db"},
