@@ -141,7 +141,7 @@ class Model(Mixture):
         def work(connection: Connection, state: ModelState) -> list[Source]:
             table = SourceTable(connection, state.id)
             rows, _ = selection.find(table)
-            held = table.tags_of(row.name for row in rows)
+            held = table.tags_of(row.name for row in rows) if tags else table.all_tags()
             return [
                 Source(
                     row.name,

@@ -1,24 +1,25 @@
 """A model's sources, their tags and their stored tokens."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.sql.compiler import SQLCompiler
 
-from ngramstore.db.connection import Connection, Row
+from ngramstore.db.connection import Row
+from ngramstore.db.statements import Keyed, ModelRows, of_model
 from ngramstore.db.tables import chunks, sources, tags
 
-_KEYS_PER_STATEMENT = 500
 _SHORT_CHUNK_TOKENS = 1000
+
+Tags = dict[str, bool | None]
+"""Each tag, and whether it came from a record's field. Format 0001 did not say."""
 
 
 class SourceRow(NamedTuple):
     name: str
     kind: str
-    """file, record or text. Only files share their text with others of the same digest."""
+    """file, record or text. Identical files share their text, as do the records of identical files."""
     digest: str
     file: str | None
     """For a record, the name of the file that it is part of."""
@@ -28,6 +29,8 @@ class SourceRow(NamedTuple):
     text_id: int
     sentences: int
     tokens: int
+    rules: int = 1
+    """The version of the rules that cut its text into tokens."""
 
     @property
     def origin(self) -> str:
@@ -43,68 +46,45 @@ class ChunkRow(NamedTuple):
     tokens: int
 
 
-_MODEL: sa.BindParameter[int] = sa.bindparam("model")
-_KEYS: sa.BindParameter[Any] = sa.bindparam("keys", expanding=True)
-_SOURCES = sa.select(*(sources.c[name] for name in SourceRow._fields)).where(sources.c.model_id == _MODEL)
-_CHUNKS = sa.select(*(chunks.c[name] for name in ChunkRow._fields)).where(chunks.c.model_id == _MODEL)
-_TAGS = sa.select(tags.c.source, tags.c.tag).where(tags.c.model_id == _MODEL)
+_SELECT = sa.select(*(sources.c[name] for name in SourceRow._fields))
+_SOURCES = _SELECT.where(of_model(sources))
+_BY_INDEX = _SELECT.where(of_model(sources, by_index=True))
+_CHUNKS = sa.select(*(chunks.c[name] for name in ChunkRow._fields)).where(of_model(chunks))
+_TAGS = sa.select(tags.c.source, tags.c.tag, tags.c.from_field).where(of_model(tags))
 
-_NAMED = _SOURCES.where(sources.c.name.in_(_KEYS))
+_NAMED = Keyed(_SOURCES, sources.c.name)
 _BETWEEN = _SOURCES.where(sources.c.name >= sa.bindparam("low"), sources.c.name < sa.bindparam("high"))
 _BEFORE = _SOURCES.where(sources.c.time < sa.bindparam("time"))
-_FILES_WITH = _SOURCES.where(sa.text("kind = 'file'"), sources.c.digest.in_(_KEYS))
-_RECORDS_OF = _SOURCES.where(sources.c.file.in_(_KEYS))
-_TAGGED = _TAGS.where(tags.c.tag == sa.bindparam("tag"))
-_TAGS_OF = _TAGS.where(tags.c.source.in_(_KEYS))
-_CHUNKS_OF = _CHUNKS.where(chunks.c.text_id.in_(_KEYS))
-_DATA = _CHUNKS.add_columns(chunks.c.data).where(chunks.c.id.in_(_KEYS))
-_DELETE_SOURCES = sa.delete(sources).where(sources.c.model_id == _MODEL, sources.c.name.in_(_KEYS))
-_DELETE_TAGS = sa.delete(tags).where(tags.c.model_id == _MODEL, tags.c.source.in_(_KEYS))
-_DELETE_CHUNKS = sa.delete(chunks).where(chunks.c.model_id == _MODEL, chunks.c.id.in_(_KEYS))
+_FILES_WITH = Keyed(_BY_INDEX.where(sa.text("kind = 'file'")), sources.c.digest)
+_RECORDS_OF = Keyed(_BY_INDEX.where(sources.c.file.is_not(None)), sources.c.file)
+_HOLDERS = Keyed(_BY_INDEX, sources.c.text_id)
+_TAGGED = sa.select(tags.c.source).where(of_model(tags), tags.c.tag == sa.bindparam("tag"))
+_SOME_TAGGED = _TAGGED.order_by(tags.c.source).limit(sa.bindparam("most")).offset(sa.literal_column("0"))
+_TAGS_OF = Keyed(_TAGS, tags.c.source)
+_CHUNKS_OF = Keyed(_CHUNKS, chunks.c.text_id)
+_DATA = Keyed(_CHUNKS.add_columns(chunks.c.data), chunks.c.id)
+_DELETE_SOURCES = Keyed(sa.delete(sources).where(of_model(sources)), sources.c.name)
+_DELETE_TAGS = Keyed(sa.delete(tags).where(of_model(tags)), tags.c.source)
+_DELETE_CHUNKS = Keyed(sa.delete(chunks).where(of_model(chunks)), chunks.c.id)
 
 
-@cache
-def _compiled(statement: sa.ClauseElement, dialect: str) -> SQLCompiler:
-    style = "named" if dialect == "sqlite" else "pyformat"
-    dialect_class: Any = sa.make_url(f"{dialect}://").get_dialect()
-    compiled = statement.compile(dialect=dialect_class(paramstyle=style))
-    assert isinstance(compiled, SQLCompiler)
-    return compiled
+def _by_source(rows: Iterable[Row]) -> dict[str, Tags]:
+    found: dict[str, Tags] = {}
+    for name, tag, from_field in sorted(rows):
+        found.setdefault(name, {})[tag] = None if from_field is None else bool(from_field)
+    return found
 
 
-@cache
-def _sql(statement: sa.ClauseElement, dialect: str, keys: int) -> tuple[str, list[str]]:
-    """A statement's text for a number of keys, and those keys' parameter names."""
-    compiled = _compiled(statement, dialect)
-    expanded = compiled.construct_expanded_state({**dict.fromkeys(compiled.params), "keys": [None] * keys})
-    return expanded.statement, list(expanded.parameter_expansion.get("keys", ()))
-
-
-class SourceTable:
-    def __init__(self, connection: Connection, model_id: int) -> None:
-        self._connection = connection
-        self._id = model_id
-
-    def _run(self, statement: sa.ClauseElement, keys: Sequence[Any] = (), **parameters: Any) -> list[Row]:
-        sql, names = _sql(statement, self._connection.dialect, len(keys))
-        return self._connection.compiled_rows(sql, dict(zip(names, keys, strict=True), model=self._id, **parameters))
-
-    def _for_keys(
-        self, statement: sa.ClauseElement, keys: Iterable[Any], most: int = _KEYS_PER_STATEMENT
-    ) -> Iterator[Row]:
-        ordered = sorted(keys)
-        for start in range(0, len(ordered), most):
-            yield from self._run(statement, ordered[start : start + most])
-
+class SourceTable(ModelRows):
     def all(self) -> list[SourceRow]:
         return list(map(SourceRow._make, self._run(_SOURCES)))
 
     def named(self, names: Iterable[str]) -> dict[str, SourceRow]:
         return {row[0]: SourceRow._make(row) for row in self._for_keys(_NAMED, names)}
 
-    def starting(self, stem: str) -> list[SourceRow]:
-        """The sources whose names start with `stem`, which ends in an ASCII separator."""
-        return list(map(SourceRow._make, self._run(_BETWEEN, low=stem, high=stem[:-1] + chr(ord(stem[-1]) + 1))))
+    def between(self, low: str, high: str) -> list[SourceRow]:
+        """The sources whose names are from `low` up to, but not including, `high`."""
+        return list(map(SourceRow._make, self._run(_BETWEEN, low=low, high=high)))
 
     def before(self, time: str) -> list[SourceRow]:
         return list(map(SourceRow._make, self._run(_BEFORE, time=time)))
@@ -115,15 +95,29 @@ class SourceTable:
     def records_of(self, files: Iterable[str]) -> list[SourceRow]:
         return list(map(SourceRow._make, self._for_keys(_RECORDS_OF, files)))
 
-    def tagged(self, labels: Collection[str]) -> set[str]:
-        """The names of the sources that have every one of the tags."""
-        return set.intersection(*({name for name, _ in self._run(_TAGGED, tag=label)} for label in labels))
+    def holders(self, text_ids: Iterable[int]) -> list[SourceRow]:
+        return list(map(SourceRow._make, self._for_keys(_HOLDERS, text_ids)))
 
-    def tags_of(self, names: Iterable[str]) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for name, tag in sorted(self._for_keys(_TAGS_OF, names)):
-            found.setdefault(name, []).append(tag)
-        return found
+    def tagged(self, labels: Collection[str]) -> list[str]:
+        """The names of the sources that have every one of the tags, at a cost that follows the rarest."""
+        if len(labels) == 1:
+            return [name for label in labels for (name,) in self._run(_TAGGED, tag=label)]
+        most = 256
+        while True:
+            rarest = min((self._run(_SOME_TAGGED, tag=label, most=most) for label in labels), key=len)
+            if len(rarest) < most:
+                return self.having((name for (name,) in rarest), labels)
+            most *= 8
+
+    def having(self, names: Iterable[str], labels: Collection[str]) -> list[str]:
+        """Those of the sources that have every one of the tags."""
+        return [name for name, held in self.tags_of(names).items() if held.keys() >= set(labels)]
+
+    def tags_of(self, names: Iterable[str]) -> dict[str, Tags]:
+        return _by_source(self._for_keys(_TAGS_OF, names))
+
+    def all_tags(self) -> dict[str, Tags]:
+        return _by_source(self._run(_TAGS))
 
     def all_chunks(self) -> list[ChunkRow]:
         return list(map(ChunkRow._make, self._run(_CHUNKS)))
@@ -139,21 +133,21 @@ class SourceTable:
             yield ChunkRow._make(row), data
 
     def add(self, rows: Iterable[SourceRow]) -> None:
-        self._connection.insert(sources.name, [(self._id, *row, 1) for row in sorted(rows)])
+        self._insert(sources, sorted(rows))
 
-    def add_tags(self, pairs: Iterable[tuple[str, str]]) -> None:
-        self._connection.insert(tags.name, [(self._id, *pair, False) for pair in sorted(pairs)])
+    def add_tags(self, held: Mapping[str, Tags]) -> None:
+        self._insert(tags, sorted((name, *pair) for name, own in held.items() for pair in own.items()))
 
     def add_chunks(self, rows: Iterable[tuple[ChunkRow, bytes]]) -> None:
         held: list[Row] = []
         size = 0
         for chunk, data in rows:
-            held.append((self._id, *chunk, data))
+            held.append((*chunk, data))
             size += len(data) + 200
             if size > 1 << 21:
-                self._connection.insert(chunks.name, held)
+                self._insert(chunks, held)
                 held, size = [], 0
-        self._connection.insert(chunks.name, held)
+        self._insert(chunks, held)
 
     def delete(self, names: Iterable[str]) -> None:
         list(self._for_keys(_DELETE_SOURCES, names))
@@ -163,3 +157,8 @@ class SourceTable:
 
     def delete_chunks(self, rows: Sequence[ChunkRow]) -> None:
         list(self._for_keys(_DELETE_CHUNKS, [chunk.id for chunk in rows]))
+
+
+def inside(folder: str) -> tuple[str, str]:
+    """The range of the names that start with `folder`, which ends in an ASCII separator."""
+    return folder, folder[:-1] + chr(ord(folder[-1]) + 1)

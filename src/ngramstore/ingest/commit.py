@@ -99,7 +99,8 @@ def _relabel(table: SourceTable, existing: dict[str, SourceRow], unchanged: list
     tagged = [draft for draft in unchanged + arriving if draft.tags]
     held = table.tags_of(draft.name for draft in tagged if draft.name in existing)
     new_tags = {(draft.name, tag) for draft in tagged for tag in draft.tags if tag not in held.get(draft.name, ())}
-    table.add_tags(new_tags)
+    for name, tag in new_tags:
+        table.add_tags({name: {tag: False}})
     retimed = [
         existing[draft.name]._replace(time=draft.time)
         for draft in unchanged

@@ -74,8 +74,10 @@ class Copy:
         for row, data in table.data_of(table.chunks_of({source.text_id for source in sources})):
             texts[row.text_id].append(batch.keep(row.digest, row.sentences, row.tokens, data))
         tags = table.tags_of(source.name for source in sources)
-        for name, kind, digest, file, host, time, text_id, _, _ in sources:
-            batch.add(Draft(name, kind, digest, texts[text_id], tags.get(name, []), time, file, host, keep_empty=True))
+        for name, kind, digest, file, host, time, text_id, *_ in sources:
+            batch.add(
+                Draft(name, kind, digest, texts[text_id], list(tags.get(name, ())), time, file, host, keep_empty=True)
+            )
         return state
 
     def _claim(self, connection: Connection, origin: ModelState) -> ModelState:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ngramstore.db.connection import Connection
 from ngramstore.db.models import ModelState
-from ngramstore.db.sources import ChunkRow, SourceRow, SourceTable
+from ngramstore.db.sources import ChunkRow, SourceRow, SourceTable, inside
 from ngramstore.errors import ArgumentError, CountsOnlyError, IngestError, InputError
 from ngramstore.ingest import sync
 from ngramstore.ingest.batch import Batch, Chunk, Draft, FileSources, text_digest
@@ -81,7 +81,9 @@ class FileIngest:
         return self._destination.database.read(lambda connection: query(SourceTable(connection, state.id), connection))
 
     def _known_files(self, table: SourceTable, _: Connection) -> list[SourceRow]:
-        members = [row for file in self._walk.found if file.is_archive for row in table.starting(file.name + os.sep)]
+        members = [
+            row for file in self._walk.found if file.is_archive for row in table.between(*inside(file.name + os.sep))
+        ]
         named = table.named(self._request.name or file.name for file in self._walk.found)
         return [*named.values(), *members]
 

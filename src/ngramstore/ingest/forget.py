@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ngramstore.db import models
 from ngramstore.db.connection import Connection
 from ngramstore.db.models import ModelState
-from ngramstore.db.sources import SourceRow, SourceTable
+from ngramstore.db.sources import SourceRow, SourceTable, inside
 from ngramstore.errors import ArgumentError, CountsOnlyError, NotFoundError
 from ngramstore.ingest.destination import Destination
 from ngramstore.ingest.exchange import Exchange
@@ -37,22 +37,20 @@ class Selection:
 
     def find(self, table: SourceTable) -> tuple[list[SourceRow], set[str]]:
         """The sources in order of name, and those of the names that mean any source at all."""
-        tagged = table.tagged(self.tags) if self.tags else None
         known = set()
         if self.names:
             exact = table.named(self.names)
             meant = {name: [exact[name]] if name in exact else _by_path(table, name) for name in self.names}
             known = {name for name, rows in meant.items() if rows}
             rows = list({row.name: row for found in meant.values() for row in found}.values())
-        elif tagged is not None:
-            rows = list(table.named(tagged).values())
+            if self.tags:
+                tagged = set(table.having([row.name for row in rows], self.tags))
+                rows = [row for row in rows if row.name in tagged]
+        elif self.tags:
+            rows = list(table.named(table.tagged(self.tags)).values())
         else:
             rows = table.before(self.before) if self.before else table.all()
-        chosen = [
-            row
-            for row in rows
-            if (tagged is None or row.name in tagged) and (not self.before or row.time < self.before)
-        ]
+        chosen = [row for row in rows if not self.before or row.time < self.before]
         return sorted(chosen), known
 
     def require_match(self, found: int, known: set[str], where: str) -> None:
@@ -66,8 +64,8 @@ class Selection:
 def _by_path(table: SourceTable, name: str) -> list[SourceRow]:
     """What a name means as a file of records, or as a path to a file or a folder."""
     path = printable(os.path.abspath(name))
-    inside = [*table.named([path]).values(), *table.starting(os.path.join(path, ""))]
-    return table.records_of([name]) or table.records_of([path]) + [row for row in inside if row.host]
+    under = [*table.named([path]).values(), *table.between(*inside(os.path.join(path, "")))]
+    return table.records_of([name]) or table.records_of([path]) + [row for row in under if row.host]
 
 
 def _select(connection: Connection, state: ModelState, selection: Selection) -> tuple[list[SourceRow], set[str]]:

@@ -3,7 +3,7 @@
 import os
 import stat
 
-from ngramstore.db.sources import SourceRow, SourceTable
+from ngramstore.db.sources import SourceRow, SourceTable, inside
 from ngramstore.errors import ArgumentError, InputError
 from ngramstore.inputs.walk import Census, Walk, is_archive
 from ngramstore.text.characters import printable
@@ -34,7 +34,9 @@ def _is_empty(folder: str) -> bool:
 
 def vanished(table: SourceTable, folders: list[str], host: str | None, census: Census) -> list[SourceRow]:
     """`host` is None where every path counts as this host's."""
-    rows = [row for folder in folders for row in table.starting(folder) if row.host and host in (None, row.host)]
+    rows = [
+        row for folder in folders for row in table.between(*inside(folder)) if row.host and host in (None, row.host)
+    ]
     gone = {path for path in {row.origin for row in rows} if _is_gone(path, census)}
     return [row for row in rows if row.origin in gone]
 

@@ -1,0 +1,74 @@
+"""Runs SQLAlchemy's statements on one model's rows, for any number of keys at the cost of one probe each."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from ngramstore.db.connection import Connection, Row
+
+_KEYS_PER_STATEMENT = 2000
+MODEL: sa.BindParameter[int] = sa.bindparam("model")
+
+
+def of_model(table: sa.Table, by_index: bool = False) -> sa.ColumnElement[bool]:
+    """`by_index` hides the primary key from the planner, which has no statistics to tell it that the key is worse."""
+    return (table.c.model_id + sa.literal_column("0") if by_index else table.c.model_id) == MODEL
+
+
+class Keyed:
+    """A selection or a deletion of the rows in which a column has one of some values."""
+
+    def __init__(self, statement: Any, column: sa.Column[Any]) -> None:
+        self._statement = statement
+        self._column = column
+
+    def for_dialect(self, dialect: str) -> sa.ClauseElement:
+        statement, column, keys = self._statement, self._column, sa.bindparam("keys", type_=sa.Text())
+        if dialect == "sqlite":
+            return statement.where(column.in_(sa.select(sa.func.json_each(keys).table_valued("value"))))  # type: ignore[no-any-return]
+        # Postgres would scan the table for a long list, but cannot rearrange a subquery that has an OFFSET.
+        wanted = sa.func.json_array_elements_text(sa.cast(keys, sa.JSON)).table_valued("value")
+        is_wanted = column == (
+            sa.cast(wanted.c.value, sa.BigInteger) if column.type.python_type is int else wanted.c.value
+        )
+        place: sa.ColumnClause[Any] = sa.column("ctid")
+        rows = sa.select(place).where(statement.whereclause) if statement.is_delete else statement
+        found = rows.where(is_wanted).correlate(wanted).offset(sa.literal_column("0")).lateral()
+        each = sa.select(found).select_from(wanted.join(found, sa.true()))
+        if not statement.is_delete:
+            return each
+        return sa.delete(column.table).where(place == sa.any_(sa.func.array(each.scalar_subquery())))
+
+
+@cache
+def _sql(statement: Any, dialect: str) -> str:
+    style = "named" if dialect == "sqlite" else "pyformat"
+    dialect_class: Any = sa.make_url(f"{dialect}://").get_dialect()
+    built = statement.for_dialect(dialect) if isinstance(statement, Keyed) else statement
+    return str(built.compile(dialect=dialect_class(paramstyle=style)))
+
+
+class ModelRows:
+    """The rows that some tables have for one model."""
+
+    def __init__(self, connection: Connection, model_id: int) -> None:
+        self._connection = connection
+        self._id = model_id
+
+    def _run(self, statement: sa.ClauseElement | Keyed, **parameters: Any) -> list[Row]:
+        sql = _sql(statement, self._connection.dialect)
+        return self._connection.compiled_rows(sql, {"model": self._id, **parameters})
+
+    def _for_keys(
+        self, statement: Keyed, keys: Iterable[Any], most: int = _KEYS_PER_STATEMENT, **parameters: Any
+    ) -> Iterator[Row]:
+        ordered = sorted(set(keys))
+        for start in range(0, len(ordered), most):
+            listed = json.dumps(ordered[start : start + most], ensure_ascii=False)
+            yield from self._run(statement, keys=listed, **parameters)
+
+    def _insert(self, table: sa.Table, rows: Iterable[Row]) -> None:
+        self._connection.insert(table.name, [(self._id, *row) for row in rows])
