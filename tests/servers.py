@@ -75,13 +75,14 @@ class Postgres(Unprivileged):
 
 
 class PgBouncer(Unprivileged):
-    def __init__(self, program, server):
+    def __init__(self, program, server, database="pooled"):
         super().__init__()
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/pooled"
         (self.folder / "config.ini").write_text(
-            f"[databases]\npooled = host=127.0.0.1 port={server.port} dbname=pooled user=postgres\n"
+            f"[databases]\npooled = host=127.0.0.1 port={server.port} dbname={database} user=postgres\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
             "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+            "ignore_startup_parameters = options\n"
         )
         self._process = subprocess.Popen([program, "-q", "config.ini"], **self.process_options)
         wait_until(lambda: listening(self.port))

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from ngramstore import DatabaseError, NgramstoreError, Store
+from ngramstore.db.urls import backend_for
 from tests.corpora import HARBOUR
 from tests.reference import assert_holds, sql
 from tests.servers import PgBouncer, free_port, missing
@@ -65,10 +66,26 @@ def test_a_read_only_file_in_a_read_only_folder():
         assert os.listdir(folder) == ["m.db"]
 
 
-def test_behind_pgbouncer_in_transaction_mode(own_server):
-    program = shutil.which("pgbouncer", path=os.environ["PATH"] + ":/usr/sbin")
-    if not program:
-        missing("needs PgBouncer: on Debian, apt-get install pgbouncer")
+@pytest.fixture
+def program():
+    found = shutil.which("pgbouncer", path=os.environ["PATH"] + ":/usr/sbin")
+    return found or missing("needs PgBouncer: on Debian, apt-get install pgbouncer")
+
+
+def test_a_schema_that_pgbouncer_ignores_is_not_swapped_for_another(own_server, program, cli):
+    sql(own_server.url, "CREATE DATABASE schemas")
+    direct = own_server.url.removesuffix("postgres") + "schemas"
+    sql(direct, "CREATE SCHEMA mine")
+    options = "?options=-csearch_path%3Dmine"
+    with closing(PgBouncer(program, own_server, "schemas")) as pooler:
+        cli("learn", "a", "--db", pooler.url + options).assert_error("search_path", "ALTER ROLE")
+    sql(direct, "ALTER ROLE postgres IN DATABASE schemas SET search_path = mine")
+    with closing(PgBouncer(program, own_server, "schemas")) as pooler:
+        assert cli("learn", "a", "--db", pooler.url + options).status == 0
+    assert sql(direct, "SELECT DISTINCT schemaname FROM pg_tables WHERE tablename ~ '^ngramstore'") == [("mine",)]
+
+
+def test_behind_pgbouncer_in_transaction_mode(own_server, program):
     sql(own_server.url, "CREATE DATABASE pooled")
     with closing(PgBouncer(program, own_server)) as pooler, Store(pooler.url) as store:
         with ThreadPoolExecutor(6) as threads:
@@ -120,11 +137,18 @@ def test_a_password_with_special_characters_reaches_the_server(own_server, cli):
         "mysql://ann:hunter2@{place}/db",
         "sqlite://ann:hunter2@{place}/db",
         "ann:hunter2@{place}/db",
-        "host=127.0.0.1 password=hunter2",
+        "postgresql://ann:hun?ter=hunter2@{place}/db",
+        "postgresql://ann:hunter2@{place}/my@db",
+        "postgresql://ann:p@{place}/hunter2@db",
+        "host=127.0.0.1 port={port} password=hunter2",
+        "host=127.0.0.1 port={port} password=a hunter2",
+        "host=127.0.0.1;password=hunter2",
+        "Server=127.0.0.1;Password=hunter2",
     ],
 )
 def test_a_password_appears_in_no_output_log_or_traceback(cli, caplog, url):
-    url = url.format(place=f"127.0.0.1:{free_port()}")
+    port = free_port()
+    url = url.format(place=f"127.0.0.1:{port}", port=port)
     cli("learn", "a")
     outcomes = [cli("learn", "a", "--db", url), cli("copy", url), cli("db", "upgrade", "--db", url)]
     if "@" in url and "://" in url:
@@ -134,6 +158,46 @@ def test_a_password_appears_in_no_output_log_or_traceback(cli, caplog, url):
         store.models()
     assert all(outcome.status for outcome in outcomes)
     assert "hunter2" not in repr([outcomes, traceback.format_exception(caught.value), caplog.text, os.listdir()])
+
+
+def test_what_libpq_takes_is_understood(own_server, cli, monkeypatch):
+    sql(own_server.url, 'CREATE DATABASE "my@db"')
+    place = f"127.0.0.1:{own_server.port}"
+    monkeypatch.setenv("PGPORT", str(own_server.port))
+    targets = [
+        f"host=127.0.0.1 port={own_server.port} user=postgres dbname=my@db",
+        "sslmode=disable dbname = 'my@db' user=postgres host=127.0.0.1",
+        f"postgresql://postgres@{place}/my@db",
+        f"postgresql://postgres:unused@{place}/my@db",
+        f"postgresql://{place}/my@db?user=postgres&",
+        "postgresql://postgres@127.0.0.1:/my%40db?options=-c search_path=public",
+    ]
+    for target in targets:
+        assert cli("learn", "a", "--db", target).status == 0
+    assert_holds(targets[2], ["a"] * len(targets))
+    cli("info", "--db", f"{own_server.url}?ssl=true").assert_error("SSL")
+    assert not os.listdir()
+
+
+@pytest.mark.parametrize("target", ["sqlite:///x.db?timeout=30", "file:x.db?mode=ro", "sqlite:x.db", "port=x user=y"])
+def test_what_is_no_path_makes_no_file(cli, target):
+    outcome = cli("learn", "a", "--db", target)
+    assert outcome.status and "URL" in outcome.err and not os.listdir()
+
+
+def test_libpqs_variables_win_over_our_defaults(postgres, monkeypatch):
+    def settings():
+        with closing(backend_for(postgres).connect(create=False)) as connection:
+            return connection.rows("SHOW application_name")[0][0], connection.driver.info.get_parameters()
+
+    for variable in ("PGAPPNAME", "PGCONNECT_TIMEOUT"):
+        monkeypatch.delenv(variable, raising=False)
+    name, parameters = settings()
+    assert (name, parameters["connect_timeout"]) == ("ngramstore", "10")
+    monkeypatch.setenv("PGAPPNAME", "mine")
+    monkeypatch.setenv("PGCONNECT_TIMEOUT", "77")
+    name, parameters = settings()
+    assert name == "mine" and parameters.get("connect_timeout", "77") == "77"
 
 
 def test_without_the_driver_the_extra_is_named():

@@ -1,4 +1,4 @@
-"""Postgres and Citus. Nothing here outlives a transaction, so it all works behind PgBouncer."""
+"""A connection to Postgres or Citus. Nothing here outlives a transaction, so it works behind PgBouncer."""
 
 import hashlib
 import itertools
@@ -7,94 +7,34 @@ from typing import Any, ClassVar
 
 import psycopg
 from psycopg import errors
+from psycopg.pq import TransactionStatus
 
 from ngramstore.db.connection import (
     PAGE_ROWS,
     VERSION_TABLE,
-    Backend,
     Connection,
     CountRows,
-    Interrupted,
     Row,
     log,
     wait_for,
 )
-from ngramstore.errors import ArgumentError, DatabaseError
+from ngramstore.errors import DatabaseError
 
-_DEFAULTS = {
-    "connect_timeout": "10",
-    "application_name": "ngramstore",
-    "keepalives_idle": "30",
-    "keepalives_interval": "10",
-    "keepalives_count": "3",
-}
-_TABLES = [f"ngramstore_{name}" for name in ("ngrams", "chunks", "sources", "tags", "totals", "models")]
+_TABLES = [
+    f"ngramstore_{name}"
+    for name in ("ngrams", "chunks", "sources", "tags", "files", "marks", "vacuum_debts", "totals", "models")
+]
 _RECEIPT_SECONDS = 86400
 _FEW_ROWS = 32
 _LIST = "string_to_array(?, chr(10))"
-# Compiling a plan takes longer than any statement here, and overestimates would set it off.
-_NO_JIT = "SET LOCAL jit = off"
-_REFUSALS = (
-    "authentication failed",
-    "no password",
-    "does not exist",
-    "pg_hba",
-    "permission denied",
-    "no such",
-)
-
-
-class PostgresBackend(Backend):
-    def __init__(self, parameters: dict[str, str]) -> None:
-        self._parameters = {**_DEFAULTS, **parameters, "client_encoding": "UTF8"}
-        self._reached = False
-        port = f":{parameters['port']}" if "port" in parameters else ""
-        self.label = f"postgresql://{parameters.get('host', '')}{port}/{parameters.get('dbname', '')}"
-
-    def connect(self, create: bool) -> Connection:
-        try:
-            conninfo = psycopg.conninfo.make_conninfo("", **self._parameters)
-            driver = psycopg.connect(conninfo, autocommit=True, prepare_threshold=None)
-        except (psycopg.ProgrammingError, ValueError):
-            raise ArgumentError("the database URL has an option that Postgres does not know; check it") from None
-        except psycopg.OperationalError as error:
-            reason = self._reason(error).removeprefix("connection failed: ").rpartition("failed: ")[2]
-            passing = "system is" in reason or "too many" in reason
-            passing |= self._reached and not any(refusal in reason for refusal in _REFUSALS)
-            raise (Interrupted if passing else DatabaseError)(
-                f"cannot connect to {self.label} ({reason}); check the URL, and that the server is running"
-            ) from None
-        self._reached = True
-        try:
-            if (encoding := driver.info.parameter_status("server_encoding")) != "UTF8":
-                raise DatabaseError(f"{self.label} is encoded in {encoding}; use a database made with ENCODING 'UTF8'")
-            return PostgresConnection(driver)
-        except BaseException:
-            driver.close()
-            raise
-
-    def _reason(self, error: psycopg.Error) -> str:
-        # Only the first line: the server's details quote the rows, which are users' text.
-        reason = (error.diag.message_primary or str(error)).partition("\n")[0]
-        for key in ("password", "sslpassword"):
-            if (secret := self._parameters.get(key)) and secret not in self.label:
-                reason = reason.replace(secret, "***")
-        return " ".join(reason.split())
-
-    def translate(self, error: BaseException) -> DatabaseError | None:
-        if not isinstance(error, psycopg.Error):
-            return None
-        reason, state = self._reason(error), error.sqlstate or ""
-        lost = isinstance(error, psycopg.OperationalError) and not state
-        if lost or state.startswith(("08", "40", "57P0")):
-            return Interrupted(f"lost the connection to {self.label} ({reason}); run this again when it is back")
-        advice = {
-            "42501": "use a role that has this right, or grant it",
-            "25006": "this server or role is read-only, so write through another",
-            "53100": "free some disk space on the server and run this again",
-            "3F000": "make the schema that search_path names",
-        }
-        return DatabaseError(f"{self.label}: {reason}" + (f"; {advice[state]}" if state in advice else ""))
+_SETTINGS = {
+    # Compiling a plan takes longer than any statement here, and overestimates would set it off.
+    "jit": "off",
+    # A large write is one long transaction, and the client counts between its statements.
+    "statement_timeout": "0",
+    "idle_in_transaction_session_timeout": "0",
+}
+_LONGEST_MILLISECONDS = 2**31 - 1
 
 
 def _lines(values: list[Any]) -> str:
@@ -107,15 +47,20 @@ class PostgresConnection(Connection):
     engine_options: ClassVar[dict[str, Any]] = {"use_native_hstore": False}
     shared_between_hosts = True
 
-    def __init__(self, driver: psycopg.Connection[Row]) -> None:
+    def __init__(self, driver: psycopg.Connection[Row], timeout: float | None) -> None:
         self.driver: psycopg.Connection[Row] = driver
         self._cursor = driver.cursor()
         self._cursor_numbers = itertools.count()
         self._lock = self._gate = 0
-        [(self._schema, self.has_citus)] = self.rows(
+        self._timeout = timeout
+        limit = "DEFAULT" if timeout is None else int(min(timeout * 1000 + 1, _LONGEST_MILLISECONDS))
+        self._limit_waits = f"SET LOCAL lock_timeout TO {limit}"
+        self._settings = "; ".join(f"SET LOCAL {name} = {value}" for name, value in _SETTINGS.items())
+        self._settings += f"; {self._limit_waits}"
+        [(self._schema, self.has_citus, self.search_path)] = self.rows(
             f"""SELECT coalesce((SELECT relnamespace::regnamespace::text FROM pg_class
                                  WHERE oid = to_regclass('{VERSION_TABLE}')), quote_ident(current_schema())),
-                       EXISTS (SELECT FROM pg_extension WHERE extname = 'citus')"""
+                       EXISTS (SELECT FROM pg_extension WHERE extname = 'citus'), current_setting('search_path')"""
         )
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
@@ -142,6 +87,10 @@ class PostgresConnection(Connection):
             self.rows(f"INSERT INTO {table} VALUES {values}", [value for row in rows for value in row])
 
     def schema_version(self) -> str | None:
+        if self._timeout is not None and self.driver.info.transaction_status == TransactionStatus.IDLE:
+            with self.driver.transaction():
+                self.rows(self._limit_waits)
+                return self.schema_version()
         # Asking the catalogue as a table sees a schema that was made while we waited for the lock.
         exists = self.rows(f"SELECT 1 FROM pg_class WHERE relname = '{VERSION_TABLE}' AND pg_table_is_visible(oid)")
         versions = exists and self.rows(f"SELECT version_num FROM {VERSION_TABLE}")
@@ -153,16 +102,16 @@ class PostgresConnection(Connection):
 
     def begin_read(self, models: Sequence[str]) -> None:
         if not self.has_citus:
-            self.rows(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_NO_JIT}")
+            self.rows(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings}")
             return
         # Shards share no snapshot. So readers hold a gate open, and a commit passes while none is reading.
         gates = "".join(f"; SELECT pg_advisory_xact_lock_shared({self._key('gate', name)})" for name in models)
-        self.rows("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY" + gates)
+        self.rows(f"BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; {self._settings}{gates}")
 
     def begin_write(self, model: str | None) -> None:
         self._lock = self._key("write", model)
         self._gate = self._key("gate", model) if self.has_citus else 0
-        self.rows(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_NO_JIT}")
+        self.rows(f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}")
         self._take(self._lock, "another writer")
 
     def _take(self, lock: int, holder: str) -> None:
@@ -173,14 +122,14 @@ class PostgresConnection(Connection):
             try:
                 self.rows(
                     f"SAVEPOINT waiting; SET LOCAL lock_timeout = '250ms'; SELECT pg_advisory_xact_lock({lock});"
-                    "SET LOCAL lock_timeout TO DEFAULT; RELEASE waiting"
+                    f"{self._limit_waits}; RELEASE waiting"
                 )
             except errors.LockNotAvailable:
                 self.rows("ROLLBACK TO waiting; RELEASE waiting")
                 return False
             return True
 
-        wait_for(attempt, holder)
+        wait_for(attempt, holder, self._timeout)
 
     def leave_receipt(self, receipt: int) -> None:
         now = "extract(epoch FROM clock_timestamp())::bigint"
@@ -291,9 +240,13 @@ class PostgresConnection(Connection):
 
     def vacuum(self) -> None:
         owner = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'ngramstore_ngrams'::regclass"
-        if not self.rows(owner)[0][0]:
+        if not (is_owner := self.rows(owner)[0][0]):
             log.warning("only the tables' owner may vacuum them; run VACUUM ANALYZE as that role")
         for table in _TABLES:
+            if is_owner and self._timeout is not None:
+                # VACUUM runs in no transaction that could limit its wait, so wait for its lock in one first.
+                with self.driver.transaction():
+                    self.rows(f"{self._limit_waits}; LOCK {table} IN SHARE UPDATE EXCLUSIVE MODE")
             self.rows(f"VACUUM ANALYZE {table}")
 
 

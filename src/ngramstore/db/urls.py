@@ -1,7 +1,7 @@
 """Tells a path from a URL, without ever repeating a password."""
 
 import re
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from ngramstore.db.connection import Backend
 from ngramstore.errors import ArgumentError, DatabaseError
@@ -11,22 +11,20 @@ _MALFORMED = (
     "--db is not a path or a URL that can be read; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
     "with special characters in the password percent-encoded"
 )
-_QUERY = re.compile(r"\?(?=[a-z_]+=)")
-_HOST = re.compile(r"(?:\[(?P<v6>[0-9a-fA-F:.]+)\]|(?P<name>[\w.%\-]*))(?::(?P<port>\d{1,5}))?")
+_KEYWORDS = re.compile(r"\s*(?:\w+\s*=.*[\s;])?(?:host|hostaddr|port|dbname|user|password|service)\s*=", re.IGNORECASE)
+_MISTYPED = re.compile(r"password\s*=|^[^/\\]{2,}:.*@|^(?:postgres|postgresql|sqlite):", re.IGNORECASE)
+# The options start at the first "?name=" that is not inside a password.
+_ADDRESS = re.compile(r"((?:[^:@/?\[]*:(?![\d,]*\?)[^@/]*@)?.*?)(?:\?(?=[a-z_]+=)(.*))?", re.DOTALL)
+_AT_IN_DATABASE = re.compile(r"(?:([^@/]*)@)?((?:(?:\[[^]]*\]|[\w.%-]*)(?::\d*)?(?:,|(?=/)))+/[^/]*@[^/:]*)")
 
 
 def backend_for(target: str) -> Backend:
+    if _KEYWORDS.match(target):
+        return _postgres(target)
     scheme, is_url, rest = target.partition("://")
     family = scheme.strip().lower().partition("+")[0]
     if is_url and family in ("postgres", "postgresql"):
-        parameters = postgres_parameters(rest.strip())
-        try:
-            from ngramstore.db.postgres import PostgresBackend
-        except ImportError:
-            raise DatabaseError(
-                "Postgres needs the driver psycopg; install ngramstore with its extra: ngramstore[postgres]"
-            ) from None
-        return PostgresBackend(parameters)
+        return _postgres(*_escaped(rest.strip()))
 
     from ngramstore.db.sqlite import SqliteBackend
 
@@ -35,27 +33,42 @@ def backend_for(target: str) -> Backend:
     if is_url and rest[:1] not in ("", "/"):
         raise ArgumentError("a SQLite URL has three slashes before its path, as in sqlite:///ngrams.db")
     path = (rest[1:] or TEMPORARY) if is_url else target
-    if not path or "\0" in path or re.search(r"password\s*=|^[^/\\]{2,}:.*@", path, re.IGNORECASE):
+    if (is_url or path.startswith("file:")) and re.search(r"\?\w+=", path):
+        raise ArgumentError("a SQLite URL takes no options; give the file's path alone, and --timeout to limit waits")
+    if not path or "\0" in path or _MISTYPED.search(path):
         raise ArgumentError(_MALFORMED)
     return SqliteBackend(None if path == TEMPORARY else path)
 
 
-def postgres_parameters(rest: str) -> dict[str, str]:
-    """libpq's keywords from what follows `://`. A password may hold an unescaped @, / or #."""
-    address, *query = _QUERY.split(rest, maxsplit=1)
-    credentials, _, location = address.rpartition("@")
+def _postgres(conninfo: str, secret_address: bool = False) -> Backend:
+    try:
+        from ngramstore.db.postgres_backend import PostgresBackend
+    except ImportError:
+        raise DatabaseError(
+            "Postgres needs the driver psycopg; install ngramstore with its extra: ngramstore[postgres]"
+        ) from None
+    return PostgresBackend(conninfo, secret_address)
+
+
+def _escaped(rest: str) -> tuple[str, bool]:
+    """A URL for libpq from what follows `://`, in which a password or an option may hold an unescaped @, / or =.
+
+    Also says whether the host and the database could be read as part of a password instead.
+    """
+    match = _ADDRESS.fullmatch(rest)
+    assert match
+    address, query = match.groups("")
+    if at_in_database := _AT_IN_DATABASE.fullmatch(address):
+        credentials, location = at_in_database.groups("")
+    else:
+        credentials, _, location = address.rpartition("@")
     user, _, password = credentials.partition(":")
     server, _, database = location.partition("/")
-    hosts = [host for text in server.split(",") if (host := _HOST.fullmatch(text))]
-    options = [option.partition("=") for option in query[0].split("&")] if query else []
-    if len(hosts) != server.count(",") + 1 or "=" in database or not all(equals for _, equals, _ in options):
-        raise ArgumentError(_MALFORMED)
-    found = {
-        "user": user,
-        "password": password,
-        "host": ",".join(host["v6"] or host["name"] for host in hosts),
-        "port": ",".join(host["port"] or "" for host in hosts),
-        "dbname": database.rstrip("?"),
-        **{key: value for key, _, value in options},
-    }
-    return {key: unquote(value) for key, value in found.items() if value.strip(",")}
+    options = [option.partition("=") for option in query.split("&") if option]
+    query = "&".join(f"{key}{equals}{_quoted(value)}" for key, equals, value in options)
+    url = f"postgresql://{_quoted(user)}:{_quoted(password)}@{server}/{_quoted(database.rstrip('?'))}?{query}"
+    return url, bool(at_in_database) and ":" in address
+
+
+def _quoted(text: str) -> str:
+    return quote(unquote(text), safe="", errors="surrogateescape")
