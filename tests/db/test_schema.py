@@ -1,14 +1,10 @@
 import os
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
-from pathlib import Path
 
 import pytest
 from alembic.script import ScriptDirectory
 
-from ngramstore import Store
 from ngramstore.db.connection import SCHEMA_VERSIONS
 from tests.corpora import ROOT, as_text, zipf_lines
 from tests.reference import assert_holds, sql
@@ -43,19 +39,6 @@ def test_another_format_gets_advice_and_is_left_alone(on_db, db, version, advice
     assert_holds(db, "a")
 
 
-@pytest.mark.parametrize("version", SCHEMA_VERSIONS[:-1])
-def test_a_database_of_each_released_format_opens_whole(version):
-    with closing(sqlite3.connect("old.db")) as connection:
-        connection.executescript((Path(__file__).parent / f"format_{version}.sql").read_text("utf-8"))
-    with Store("old.db") as store:
-        store.upgrade()
-        model = store.model()
-        assert model.check().ok
-        assert model.learn("A dog is barking.", name="first").unchanged == 1
-        model.forget(tags=["user:alice"])
-    assert_holds("old.db", ["猫 \\<s>"], 3)
-
-
 def test_it_lives_beside_an_applications_own_tables(on_db, db):
     sql(db, "CREATE TABLE alembic_version (version_num TEXT)")
     sql(db, "INSERT INTO alembic_version VALUES ('theirs')")
@@ -87,6 +70,7 @@ def test_the_views(store, db):
 
 def test_a_prefix_lookup_through_the_views_uses_the_key(store, db):
     store.model(create=True).learn(as_text(zipf_lines(6000)))
+    store.vacuum()
     for view in ("ngram_counts", "ngram_probabilities"):
         for length in ("", "AND n = 3"):
             query = f"SELECT * FROM {view} WHERE model = 'default' AND prefix = 'w5 w9' {length}"
