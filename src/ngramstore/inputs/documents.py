@@ -10,7 +10,7 @@ from ngramstore.errors import ArgumentError, InputError
 from ngramstore.inputs import fields
 from ngramstore.inputs.fields import Field, Located
 from ngramstore.inputs.options import FORMATS, ReadOptions
-from ngramstore.inputs.streams import COMPRESSED, Content, decompressed, lines
+from ngramstore.inputs.streams import COMPRESSED, Content, lines
 from ngramstore.inputs.walk import STDIN, BinaryFile, File, read_errors
 from ngramstore.text.blocks import stream_blocks, text_blocks
 from ngramstore.text.characters import printable
@@ -33,6 +33,8 @@ def opened(file: File, options: ReadOptions, tokenizer: str) -> Iterator["Reader
     with read_errors(), file.open() as stream:
         stem, suffix = os.path.splitext(file.path.lower())
         if suffix in COMPRESSED or (file.named and not file.rereadable):
+            from ngramstore.inputs.compression import decompressed
+
             stream = decompressed(stream)
             suffix = os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix
         kind = options.format or {"ndjson": "jsonl", "tab": "tsv"}.get(suffix[1:], suffix[1:])

@@ -1,4 +1,4 @@
-"""From a file's bytes to its text: decompressing, fingerprinting and decoding."""
+"""From a file's bytes to its text: fingerprinting and decoding."""
 
 import codecs
 import hashlib
@@ -17,28 +17,6 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".tgz", ".tbz2", ".txz", ".
 READ_BYTES = 1 << 20
 _SAMPLE_BYTES = 8192
 _CONTROLS = dict.fromkeys([*range(9), *range(14, 27), *range(28, 32)])
-
-
-class _Nameless(io.RawIOBase):
-    """A stream without its name, so that xopen goes by its first bytes and leaves closing it to its owner."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-
-def decompressed(stream: IO[bytes]) -> IO[bytes]:
-    """The content of a gzip, bzip2, xz or zstd stream. Any other passes through."""
-    from xopen import xopen
-
-    return xopen(io.BufferedReader(_Nameless(stream)), "rb", threads=0)
 
 
 class Content:
