@@ -11,6 +11,7 @@ from typing import IO
 
 from ngramstore.errors import ArgumentError, InputError
 from ngramstore.inputs.options import Paths, ReadOptions, path_list
+from ngramstore.inputs.path_names import source_name
 from ngramstore.inputs.streams import COMPRESSED
 from ngramstore.text.characters import printable
 
@@ -34,7 +35,7 @@ class File:
 
     @property
     def name(self) -> str:
-        return printable(self.path)
+        return source_name(self.path)
 
     @property
     def is_archive(self) -> bool:
@@ -94,8 +95,8 @@ class Walk:
             raise ArgumentError("name at least one file or folder, or - for standard input")
         self._options = options
         # Opening and closing a live SQLite file would drop this process's locks on it.
-        self._database = {_identity(os.stat(path)) for path in database_files if os.path.exists(path)}
-        self._folders: set[tuple[int, int]] = set()
+        self._database = {_identity(path) for path in database_files if os.path.exists(path)}
+        self._folders: set[tuple[int, int] | str] = set()
         self.found = [file for root in dict.fromkeys(self.roots) for file in self._root(root)]
 
     def __iter__(self) -> Iterator[File]:
@@ -122,36 +123,36 @@ class Walk:
             raise InputError(printable(f"cannot read {root!r}: {reason}; check the path")) from None
         path = os.path.abspath(root)
         if stat.S_ISDIR(status.st_mode):
-            yield from self._folder(path, status)
-        elif _identity(status) in self._database:
+            yield from self._folder(path)
+        elif _identity(path) in self._database:
             self.census.skipped += 1
         else:
-            self.census.names.add(printable(path))
+            self.census.names.add(source_name(path))
             yield File(path, _opener(path), status.st_size, True, stat.S_ISREG(status.st_mode))
 
-    def _folder(self, root: str, root_status: os.stat_result) -> Iterator[File]:
-        pending = [(root, root_status)]
-        links: list[tuple[str, os.stat_result]] = []
+    def _folder(self, root: str) -> Iterator[File]:
+        pending = [root]
+        links: list[str] = []
         # Linked folders go last, so that a file is named by its real folder if that is in the walk too.
         while pending or links:
-            folder, status = (pending or links).pop()
-            if _identity(status) in self._folders:
-                continue
-            self._folders.add(_identity(status))
+            folder = (pending or links).pop()
             try:
+                if (identity := _identity(folder)) in self._folders:
+                    continue
+                self._folders.add(identity)
                 entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
             except OSError as error:
                 self.census.fail(folder, error)
                 continue
-            below: list[tuple[str, os.stat_result]] = []
+            below: list[str] = []
             for entry in entries:
-                self.census.names.add(printable(entry.path))
+                self.census.names.add(source_name(entry.path))
                 relative = entry.path[len(root) :].lstrip(os.sep).replace(os.sep, "/")
                 if not (os.path.exists(entry) and self._wanted(relative, entry.is_dir())):
                     self.census.skipped += 1
                 elif entry.is_dir():
-                    (links if entry.is_symlink() else below).append((entry.path, entry.stat()))
-                elif entry.is_file() and _identity(entry.stat()) not in self._database:
+                    (links if entry.is_symlink() else below).append(entry.path)
+                elif entry.is_file() and _identity(entry.path) not in self._database:
                     yield File(entry.path, _opener(entry.path), entry.stat().st_size, rereadable=True)
                 else:
                     self.census.skipped += 1
@@ -184,8 +185,10 @@ def _opener(path: str) -> Callable[[], IO[bytes]]:
     return lambda: open(path, "rb")
 
 
-def _identity(status: os.stat_result) -> tuple[int, int]:
-    return status.st_dev, status.st_ino
+def _identity(path: str) -> tuple[int, int] | str:
+    """On Windows a folder's listing has no inodes, and some file systems have none at all."""
+    status = os.stat(path)
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
 
 
 def _matches(candidates: list[str], globs: Sequence[str]) -> bool:
