@@ -1,9 +1,12 @@
 """CSV, TSV, JSON and Parquet."""
 
+import csv
 import json
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from ngramstore.inputs import streams
@@ -18,6 +21,10 @@ SAVED = {
     "semicolons.csv": 'id;text;kind\n1;hi, there;a\n2;"two\nlines";b\n3;NULL;c\n4;"say ""x""; ok";d',
     "title.csv": "Text\nExported, today\n\n" + CSV,
     "padded title.csv": "Report,,\n,,\n" + CSV,
+    "marked header.csv": "# " + CSV,
+    "marked text.csv": '# By hand\n# text,id\n"hi, there",1\n"two\nlines",2\n"say ""x""; ok",4\n',
+    "note like a header.csv": "# columns: id,text,kind\n" + CSV,
+    "nan.jsonl": "\n".join(json.dumps({"text": text}) for text in [*TEXTS, float("nan"), -float("inf")]),
     "sep.csv": "sep=,\n" + CSV,
     "empty rows.csv": CSV.replace("a\n", "a\n\n,,\n"),
     "CAPITALS.CSV": "\ufeff" + CSV.replace("id,text", "ID, Text ").replace("\n", "\r\n"),
@@ -201,3 +208,36 @@ def test_perplexity_and_generate_read_records_too(cli):
         ("a.csv#3", 0),
         ("a.csv#4", 7),
     ]
+
+
+@pytest.mark.parametrize("opening", ["# id,text\n", "# of likes,text\n", "# Exported, today\nid,text\n"])
+def test_a_header_or_a_note_that_starts_with_a_hash_without_a_field(cli, opening):
+    Path("a.csv").write_text(opening + "1,one\n2,two\n")
+    assert cli("ingest", "a.csv").status == 0
+    assert_holds("ngrams.db", ["one", "two"])
+
+
+def test_the_limit_of_the_csv_module_is_neither_obeyed_nor_changed(cli):
+    Path("a.csv").write_text("id,text\n1,a longer cell\n")
+    before = csv.field_size_limit(5)
+    try:
+        assert cli("ingest", "a.csv").status == 0
+        assert csv.field_size_limit() == 5
+    finally:
+        csv.field_size_limit(before)
+
+
+def test_parquet_with_nanoseconds_and_nan(cli):
+    moment, stamp = 1_769_851_800_123_456_789, pa.timestamp("ns", "UTC")
+    columns = {
+        "text": ["one"],
+        "user": [float("nan")],
+        "at": pa.array([moment], stamp),
+        "clock": pa.array([1], pa.time64("ns")),
+        "edits": pa.array([[{"took": 1}]], pa.list_(pa.struct({"took": pa.duration("ns")}))),
+        "seen": pa.array([[(1, moment)]], pa.map_(pa.int8(), stamp)),
+    }
+    pyarrow.parquet.write_table(pa.table(columns), "a.parquet")
+    assert cli("ingest", "a.parquet", "--time-field", "at", "--tag-field", "user=user").status == 0
+    [source] = cli("sources", "--json").json["sources"]
+    assert (source["time"], source["tags"]) == ("2026-01-31T09:30:00.123456+00:00", [])

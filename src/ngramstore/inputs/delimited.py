@@ -1,6 +1,6 @@
 """Reads CSV and TSV as spreadsheets save them."""
 
-import csv
+import importlib.util
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -19,9 +19,21 @@ _NAME = re.compile(r"\w[\w.\-]{0,40}( [\w\-]+){0,2}(?<!\.)")
 _NULLS = frozenset(["", "NULL", "\\N"])
 
 
+def _own_csv() -> Any:
+    """A second instance of the module behind `csv`, whose limit on a cell's size is not the whole process's."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(MAX_RECORD_CHARS)
+    return module
+
+
+csv = _own_csv()
+
+
 def delimited_records(lines: Iterator[str], tabs: bool, wanted: list[str]) -> Iterator[Located]:
     """Each row below the header, as a dict. `wanted` names columns that the header must have."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
     opening = []
     for first in lines:  # however many blank lines come first, they keep their numbers
         opening.append(first)
@@ -86,14 +98,39 @@ def _find_header(opening: list[str], separators: str, wanted: list[str]) -> tupl
     for separator in separators:
         rows = {number: [cell.strip() for cell in row] for number, row in enumerate(_reader(opening, separator))}
         filled = {number: row for number, row in rows.items() if any(row)}
+        notes = []
         while len(filled) > 1 and _NOTE.match(filled[min(filled)][0]):
-            del filled[min(filled)]
+            notes.append((min(filled), filled.pop(min(filled))))
+        for number, row in reversed(notes):
+            if _is_header(_unmarked(row, names), filled, names):
+                filled = {number: row, **filled}
+                break
+        filled = {number: _unmarked(row, names) for number, row in filled.items()}
         if filled:
             merit, number = _likeliest_header(filled, names)
             readings.append((merit, separator, number, filled[number]))
     if not readings:
         raise InputError("has no header row; for prose, use --format text")
     return max(readings, key=itemgetter(0))[1:]
+
+
+def _unmarked(row: list[str], names: set[str]) -> list[str]:
+    """NumPy and others put # before the header, where it is no part of the first column's name."""
+    bare = row[0].lstrip("# ")
+    return [bare, *row[1:]] if folded(bare) in names and folded(row[0]) not in names else row
+
+
+def _is_header(note: list[str], rows: dict[int, list[str]], names: set[str]) -> bool:
+    """Whether a line that starts like a note makes a better header than the rows below it."""
+    if names:
+        named = [len(names.intersection(map(folded, row))) for row in (note, *rows.values())]
+        return named[0] > max(named[1:])
+
+    def are_names(cells: list[str]) -> bool:
+        return all(_NAME.fullmatch(cell) and not cell[0].isdigit() for cell in cells if cell)
+
+    below = rows[min(rows)]
+    return len(note) == len(below) > 1 and note[0][0] == "#" and are_names(note[1:]) and not are_names(below)
 
 
 def _likeliest_header(rows: dict[int, list[str]], names: set[str]) -> tuple[tuple[int, ...], int]:

@@ -1,5 +1,6 @@
 """Picks fields out of records by paths such as `author.id` and `messages[].content`."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -42,7 +43,8 @@ class Field:
             self.found = True
             if isinstance(value, dict):
                 raise InputError(f"{self.path!r} holds an object; name one of its fields: {_names(value)}")
-            if value is not None:
+            # pandas writes a missing value as NaN.
+            if value is not None and (not isinstance(value, float) or math.isfinite(value)):
                 yield value
         elif isinstance(value, dict):
             # A key may itself hold dots, as the header of a flattened export does.

@@ -3,7 +3,9 @@
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
+from typing import Any
 
+import pyarrow as pa
 import pyarrow.parquet
 
 from ngramstore.inputs.fields import Located, folded, no_such_field
@@ -25,6 +27,25 @@ def parquet_records(pieces: Iterable[bytes], wanted: list[str]) -> Iterator[Loca
             columns += matching
         number = 0
         for batch in table.iter_batches(batch_size=1024, columns=list(dict.fromkeys(columns)) or None):
-            for record in batch.to_pylist():
+            schema = pa.schema(map(_in_microseconds, batch.schema))
+            for record in (batch if schema == batch.schema else batch.cast(schema, safe=False)).to_pylist():
                 number += 1
                 yield f"row {number}", record
+
+
+def _in_microseconds(field: Any) -> Any:
+    """The field without nanoseconds at any depth, since Python's times cannot hold them."""
+    kind = field.type
+    if "[ns" not in str(kind):
+        return field
+    if pa.types.is_timestamp(kind):
+        return field.with_type(pa.timestamp("us", kind.tz))
+    if pa.types.is_time(kind) or pa.types.is_duration(kind):
+        return field.with_type(pa.time64("us") if pa.types.is_time(kind) else pa.duration("us"))
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(map(_in_microseconds, kind)))
+    if pa.types.is_map(kind):
+        return field.with_type(pa.map_(_in_microseconds(kind.key_field), _in_microseconds(kind.item_field)))
+    if hasattr(kind, "value_field"):
+        return field.with_type(pa.large_list(_in_microseconds(kind.value_field)))
+    return field
