@@ -14,7 +14,7 @@ from ngramstore.db.connection import Connection
 from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
 from ngramstore.errors import ArgumentError, at_least, one_of
-from ngramstore.export.target import Output, writing
+from ngramstore.export.target import Output, endings, writing
 from ngramstore.ingest.destination import Destination
 from ngramstore.inputs.options import Paths, ReadArguments, ReadOptions
 from ngramstore.mixture import Mixture
@@ -260,10 +260,11 @@ class Model(Mixture):
         """Write the model to a path or a binary stream, as arpa, counts, csv or parquet.
 
         With no `format`, a path's ending decides, and failing that it is counts.
+        A further ending of .gz, .bz2, .xz or .zst compresses the file.
         """
         from ngramstore.export import arpa, counts
 
-        ending = str(output).rpartition(".")[2].lower()
+        ending, _ = endings(output)
         format = format or (ending if ending in EXPORT_FORMATS else "counts")
         one_of("--format", format, EXPORT_FORMATS)
         at_least("--min-count", min_count, 1)

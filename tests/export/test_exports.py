@@ -1,5 +1,8 @@
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import os
 import signal
 import subprocess
@@ -10,6 +13,7 @@ import duckdb
 import pytest
 
 from ngramstore import ArgumentError, Store
+from ngramstore.stored_tokens import zstd
 from tests import reference
 from tests.corpora import HARBOUR, as_text, zipf_lines
 from tests.servers import missing, wait_until
@@ -134,3 +138,53 @@ def test_kenlm_loads_the_arpa_file_and_agrees(taught, order):
             expected = list(theirs.full_scores(line, bos=markers, eos=markers))
             assert [step.log10 for step in score.steps] == pytest.approx([each[0] for each in expected], abs=1e-4)
             assert [step.length for step in score.steps] == [length * (not oov) for _, length, oov in expected]
+
+
+@pytest.mark.parametrize("target", ["backup.db", "backup.db-wal", "backup.db-journal", "link", "hard", "app", "duck"])
+def test_no_database_is_overwritten(cli, target):
+    cli("learn", "a"), cli("copy", "backup.db")
+    os.symlink("backup.db", "link"), os.link("ngrams.db", "hard")
+    subprocess.run([sys.executable, "-c", "import sqlite3; sqlite3.connect('app').execute('CREATE TABLE t (a)')"])
+    duckdb.connect("duck").close()
+    before = {name: Path(name).read_bytes() for name in os.listdir()}
+    cli("export", "-o", target).assert_error("database", status=2)
+    assert {name: Path(name).read_bytes() for name in os.listdir()} == before
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
+def test_an_export_is_no_more_readable_than_its_database(cli, mode):
+    cli("learn", "a")
+    os.chmod("ngrams.db", mode)
+    for name, its_mode in (("open", 0o644), ("private", 0o600)):
+        Path(name).touch(), os.chmod(name, its_mode)
+    umask = os.umask(0o022)
+    try:
+        for name, wanted in (("new", mode), ("open", mode), ("private", 0o600)):
+            assert cli("export", "-o", name).status == 0
+            assert os.stat(name).st_mode & 0o777 == wanted
+    finally:
+        os.umask(umask)
+
+
+@pytest.mark.parametrize(("ending", "library"), {"gz": gzip, "BZ2": bz2, "xz": lzma, "zst": zstd, "zstd": zstd}.items())
+def test_an_ending_compresses_the_format_before_it(taught_once, ending, library):
+    model = taught_once("A b.")
+    for name in ("m.arpa", "m.csv", "m.parquet", "m"):
+        model.export(name), model.export(f"{name}.{ending}")
+        assert library.decompress(Path(f"{name}.{ending}").read_bytes()) == Path(name).read_bytes()
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="syncs by another call")
+def test_an_export_is_synced_whole_before_it_has_its_name(taught_once, monkeypatch):
+    model, seen = taught_once("A b."), []
+    monkeypatch.setattr(os, "fsync", lambda file: seen.append((os.fstat(file).st_size, os.path.exists("m"))))
+    model.export("m")
+    assert seen == [(os.path.getsize("m"), False), (os.path.getsize("."), True)]
+
+
+@pytest.mark.parametrize("path", ["a\0b", "a\ud800b"])
+def test_an_impossible_path(cli, path):
+    cli("learn", "a")
+    cli("export", "-o", path).assert_error("not a possible path", status=2)
+    for command in ("ingest", "perplexity"):
+        cli(command, path).assert_error("not a possible path")

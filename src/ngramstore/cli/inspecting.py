@@ -108,7 +108,15 @@ def export(
         str | None,
         Option(metavar="KIND", help="counts, csv, parquet or arpa; else as --output ends, or counts."),
     ] = None,
-    output: Annotated[str, Option("--output", "-o", metavar="PATH", help="A file, or - for standard output.")] = "-",
+    output: Annotated[
+        str,
+        Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="A file, which .gz, .bz2, .xz or .zst compresses, or - for standard output.",
+        ),
+    ] = "-",
     min_count: Annotated[int | None, Option(metavar="N", help="Leave out rarer n-grams. Not for arpa.")] = None,
     memory: o.Memory = DEFAULT_MEMORY,
     db: o.Db = o.DEFAULT_DB,
