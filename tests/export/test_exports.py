@@ -121,17 +121,18 @@ def test_pruning_an_arpa_file_is_refused(taught_once):
         taught_once("A b.").export("m.arpa", min_count=2)
 
 
-@pytest.mark.parametrize("order", [2, 3, 5])
-def test_kenlm_loads_the_arpa_file_and_agrees(taught, order):
+@pytest.mark.parametrize(("order", "tokenizer"), [(2, "words"), (3, "whitespace"), (5, "words")])
+def test_kenlm_loads_the_arpa_file_and_agrees(taught, order, tokenizer):
     try:
         import kenlm
     except ImportError:
         missing("needs the kenlm package: install the extra of that name, which needs a C++ compiler")
-    model = taught(HARBOUR.read_text() + "\n\nA literal <s> and <unk>.", order=order)
+    literals = r"<UNK> <UNK> \<UNK> a<UNK> <Unk> <S> </S> <unk>"
+    model = taught(f"{HARBOUR.read_text()}\n\nA literal <s> and <unk>.\n\n{literals}", order=order, tokenizer=tokenizer)
     model.learn("The zebra is on the ferry.", name="gone"), model.forget("gone")
     model.export("m.arpa")
     theirs = kenlm.Model("m.arpa")
-    texts = [*model.generate_many(50, smoothing="kneser-ney", seed=1), "The zebra is a literal <s>."]
+    texts = [*model.generate_many(50, smoothing="kneser-ney", seed=1), "The zebra is a literal <s>.", literals]
     for markers in (True, False):
         for score in model.score_many(texts, explain=True, bos=markers, eos=markers):
             line = " ".join(step.token for step in score.steps if step.token != "</s>")

@@ -20,6 +20,7 @@ from ngramstore.errors import damaged_counts
 from ngramstore.query.trie import keys_of
 from ngramstore.query.view import View
 from ngramstore.smoothing import adjusted_counts, interpolation
+from ngramstore.text.tokens import arpa_spelling
 from ngramstore.vocabulary import BOS, UNKNOWN, Vocabulary
 
 _NEVER = 1e-99  # the format writes a probability of zero as -99
@@ -58,7 +59,7 @@ def write_arpa(view: View, output: IO[bytes]) -> None:
                         weights[index] = backoff
                         prefix, backoff = next(backoffs, (None, 1.0))
                 line, columns = "%.7g\t%s\t%.7g\n", [*columns, np.log10(weights).tolist()]
-            output.write("".join(map(line.__mod__, zip(*columns, strict=True))).encode())
+            output.write(arpa_spelling("".join(map(line.__mod__, zip(*columns, strict=True)))).encode())
         if prefix is not None:
             raise damaged_counts(view.model.name)
     output.write(b"\n\\end\\\n")

@@ -10,6 +10,7 @@ from ngramstore.query.view import View
 from ngramstore.results import Score, TokenScore
 from ngramstore.scoring.tokens import batch_chars, score_lines
 from ngramstore.text.characters import normalise
+from ngramstore.text.tokens import arpa_spelling
 from ngramstore.vocabulary import EOS
 
 
@@ -22,7 +23,7 @@ def score(view: View, texts: Sequence[str], smoothing: str, bos: bool, eos: bool
         unknown = scored.per_sentence(scored.unknown).astype(int).tolist()
         steps: list[tuple[TokenScore, ...]] = [()] * len(batch)
         if explain:
-            tokens = view.tokenizer.lines(text).replace("\n", f" {EOS} " if eos else " ").split()
+            tokens = arpa_spelling(view.tokenizer.lines(text)).replace("\n", f" {EOS} " if eos else " ").split()
             each = map(TokenScore, tokens, scored.log10.tolist(), scored.matched_lengths().tolist())
             steps = [tuple(islice(each, size)) for size in sizes]
         scores += map(Score, batch, scored.per_sentence(scored.log10).tolist(), sizes, unknown, steps)

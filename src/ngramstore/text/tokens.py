@@ -20,6 +20,7 @@ MAX_TOKEN_BYTES = 255
 _CHARACTER = r"[\U0001F1E6-\U0001F1FF]{2}|\X"  # flags come first, or a run of them takes quadratic time
 _MARKER = r"\\*<(?:/?s|unk)>"
 _LITERAL_MARKER = re.compile(_MARKER)
+_CAPITAL_UNKNOWN = re.compile(r"(?<!\S)(?=\\*<UNK>(?!\S))")
 _BLANK_LINES = re.compile("\n\n+")
 _PLAIN_MARKS = ',;!?"'
 # Most pieces of a text are repeats, so each is tokenised once. This bounds the memory of that, to about 100 MB.
@@ -149,3 +150,8 @@ def literal(token: str, kind: str) -> str:
     if kind == "chars":
         return " " if token == SPACE else token
     return token[1:] if token[0] == "\\" and _LITERAL_MARKER.fullmatch(token) else token
+
+
+def arpa_spelling(tokenised: str) -> str:
+    """KenLM reads <UNK> as the unknown word too, so for decoders that token gets one more backslash."""
+    return _CAPITAL_UNKNOWN.sub(r"\\", tokenised) if "<UNK>" in tokenised else tokenised
