@@ -66,6 +66,11 @@ def test_every_command_reports_as_json_and_as_text(on_db):
         (["generate", "--temperature", "warm"], "--temperature", 2),
         (["generate", "--mix", "a"], "NAME=WEIGHT", 2),
         (["generate", "--mix", "a=-1"], "weights", 2),
+        (["generate", "--mix", "a=1", "-m", "default"], "--model", 2),
+        (["next", "--mix", "a=1", "-m", "b"], "--model", 2),
+        (["complete", "a", "--mix", "a=1", "-m", "b"], "--model", 2),
+        (["generate", "--from", "text.txt", "-m", "b"], "--model", 2),
+        (["generate", "--from", "text.txt", "--db", "ngrams.db"], "--db", 2),
         (["generate", "--order", "2"], "--from", 2),
         (["ingest", "text.txt", "--order", "11"], "1 to 10", 2),
         (["ingest", "text.txt", "--memory", "lots"], "--memory", 2),
@@ -153,3 +158,19 @@ def test_the_locale_makes_no_difference():
     Path("a.txt").write_text("Пёс café.", "utf-8")
     ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert subprocess.check_output([*PROGRAM, "generate", "--from", "a.txt"], env=ascii_only).decode() == "Пёс café.\n"
+
+
+def test_the_environment_does_not_contradict_mix_or_from(cli, monkeypatch):
+    monkeypatch.setenv("NGRAMSTORE_DB", "other.db"), monkeypatch.setenv("NGRAMSTORE_MODEL", "b")
+    cli("learn", "one", "-m", "a")
+    assert cli("generate", "--mix", "a=1").out == "one\n"
+    assert cli("generate", "--from", "-", stdin=b"two").out == "two\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-eos"], ["--no-bos", "--no-eos", "--smoothing", "none"]])
+def test_score_gives_one_line_for_each_line(cli, flags):
+    cli("learn", "a b")
+    for lines in (["", "a b", "", " \t", "b", ""], [""]):
+        found = cli("score", *flags, stdin="".join(line + "\r\n" for line in lines).encode()).out.splitlines()
+        assert found == [cli("score", line.strip(), *flags).out.removesuffix("\n") for line in lines]
+    assert cli("score", stdin=b"") == (0, "", "")

@@ -4,7 +4,7 @@ import sys
 from contextlib import ExitStack
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from ngramstore import ArgumentError, Explanation, IngestError, Mixture, NextWord, Store
 from ngramstore.cli import options as o
@@ -14,7 +14,17 @@ from ngramstore.generation.options import GenerateArguments, GenerateOptions
 from ngramstore.settings import DEFAULT_MEMORY
 
 
+def _refuse_beside(ctx: Context, option: str, *ignored: str) -> None:
+    """A variable of the environment is set for all commands, so only an option that was typed is a mistake."""
+    for name in ignored:
+        source = ctx.get_parameter_source(name)
+        if ctx.params[option] and source and source.name == "COMMANDLINE":
+            flag = "--" + option.removesuffix("_paths")
+            raise ArgumentError(f"{flag} takes the place of --{name}; drop one of them")
+
+
 def next_words(
+    ctx: Context,
     prefix: Annotated[str, Argument(metavar="PREFIX", help="The words so far.")] = "",
     top: o.Top = 10,
     temperature: o.Temperature = 1.0,
@@ -29,6 +39,7 @@ def next_words(
 
     Example: ngramstore next "of the" --top 5
     """
+    _refuse_beside(ctx, "mix", "model")
     with o.open_mixture(db, model, mix) as source:
         found = source.predict(prefix, top=top, temperature=temperature, smoothing=smoothing, start=start)
     if json:
@@ -41,6 +52,7 @@ def next_words(
 
 
 def complete(
+    ctx: Context,
     text: Annotated[str, Argument(metavar="TEXT", help="What has been typed; end it with a space for a new word.")],
     top: o.Top = 10,
     smoothing: o.Smoothing = "kneser-ney",
@@ -55,6 +67,7 @@ def complete(
 
     Example: ngramstore complete "down to the ha"
     """
+    _refuse_beside(ctx, "mix", "model")
     with o.open_mixture(db, model, mix) as source:
         found = source.complete(text, top=top, smoothing=smoothing, ban=ban or (), ban_patterns=ban_pattern or ())
     if json:
@@ -64,6 +77,7 @@ def complete(
 
 
 def generate(
+    ctx: Context,
     prompt: Annotated[str, Argument(metavar="PROMPT", help="How each sentence starts.")] = "",
     n: Annotated[int, Option("-n", metavar="N", help="How many sentences.")] = 1,
     temperature: o.Temperature = 1.0,
@@ -125,6 +139,8 @@ def generate(
         ban_patterns=ban_pattern or (),
     )
     GenerateOptions(**request)  # a mistake should not have to wait for --from
+    _refuse_beside(ctx, "mix", "model")
+    _refuse_beside(ctx, "from_paths", "model", "db")
     if from_paths and mix:
         raise ArgumentError("--from makes a model of its own, so it cannot be used with --mix")
     if not from_paths and any(

@@ -18,7 +18,7 @@ _LINES_PER_CALL = 50_000
 
 def score(
     texts: Annotated[
-        list[str] | None, Argument(metavar="TEXT", help="Sentences; else the non-blank lines of standard input.")
+        list[str] | None, Argument(metavar="TEXT", help="Sentences; else each line of standard input.")
     ] = None,
     smoothing: o.Smoothing = "kneser-ney",
     no_bos: Annotated[bool, Option("--no-bos", help="The text need not open a sentence.")] = False,

@@ -95,10 +95,10 @@ def lines(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def stdin_lines(encoding: str | None) -> Iterator[str]:
-    """The lines of standard input that are not blank."""
+    """Every line of standard input, blank ones too."""
     try:
-        yield from filter(
-            None, map(str.strip, lines(Content(sys.stdin.buffer, ReadOptions(encoding=encoding), "").text()))
+        yield from map(
+            str.strip, filter(None, lines(Content(sys.stdin.buffer, ReadOptions(encoding=encoding), "").text()))
         )
     except InputError as error:
         raise InputError(f"standard input: {error}") from None
