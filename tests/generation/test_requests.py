@@ -182,3 +182,21 @@ def test_an_explanations_draw_falls_in_the_chosen_words_slice(taught_once):
             ("b", 0.2),
         ]
         assert step.word == ("a" if step.draws[0] < 0.5 else "c" if step.draws[0] < 0.8 else "b")
+
+
+@pytest.mark.parametrize("words", [9, 60], ids=["slow each time", "endless"])
+def test_a_ban_pattern_that_takes_too_long_is_refused(taught_once, monkeypatch, words):
+    monkeypatch.setattr("ngramstore.query.bans._SPARE_SECONDS", 0.2, raising=False)
+    text = " ".join(first + second + "z" for first in "abcdefgh" for second in "abcdefgh")[: 4 * words - 1]
+    model = taught_once(text)
+    with pytest.raises(ArgumentError, match="takes too long"):
+        model.generate_many(5000, ban_patterns=[r"(\w|\w\w|\s)*\d"])
+    assert model.generate_many(5000, ban_patterns=[r"\d"]) == [text] * 5000
+
+
+@pytest.mark.parametrize(
+    "pattern", ["(" * 2000 + ")" * 2000, "((a{99}){99}){99}", "(?au)a", "(?V0)(?V1)a", 7], ids=range(5)
+)
+def test_a_ban_pattern_that_cannot_be_compiled_is_refused(taught_once, pattern):
+    with pytest.raises(ArgumentError, match="pattern"):
+        taught_once("a b").generate(ban_patterns=[pattern])

@@ -1,6 +1,9 @@
 """Words and patterns that must not be said."""
 
+import math
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,14 +16,21 @@ from ngramstore.text.scripts import LETTER
 from ngramstore.text.tokens import literal
 from ngramstore.vocabulary import EOS
 
+# Each search earns far more time than a sound pattern needs. Together they may overdraw that by a few seconds.
+_SPARE_SECONDS = 2.0
+_SECONDS_PER_SEARCH = 1e-4
+_SECONDS_PER_CHARACTER = 1e-5
+_MOST_REPEATS = 100_000
 
-@dataclass(frozen=True)
+
+@dataclass(eq=False)
 class Bans:
-    """Called with a token, says whether it is banned. Equal bans compare equal, so that they can key a cache."""
+    """Called with a token, says whether it is banned. Equal requests share one, so that it can key a cache."""
 
     words: regex.Pattern[str] | None
     patterns: tuple[regex.Pattern[str], ...]
     tokenizer: str
+    _overdrawn: float = 0.0
 
     def __call__(self, token: str) -> bool:
         # A chars model's tokens are letters, so there only whole texts can be judged.
@@ -32,16 +42,32 @@ class Bans:
             folded_start = len(fold(text[:start]))
             if any(match.end() > folded_start for match in self.words.finditer(fold(text), overlapped=True)):
                 return True
-        for pattern in self.patterns:
-            if any(match.end() > start and not match[0].isspace() for match in pattern.finditer(text)):
-                return True
-            if self.tokenizer == "chars" and any(map(pattern.search, text[start:].split())):
-                return True
-        return False
+        return any(self._matches_in_time(pattern, text, start) for pattern in self.patterns)
+
+    def _matches_in_time(self, pattern: regex.Pattern[str], text: str, start: int) -> bool:
+        earned = _SECONDS_PER_SEARCH + _SECONDS_PER_CHARACTER * len(text)
+        began = time.thread_time()
+        with suppress(TimeoutError):
+            found = self._matches(pattern, text, start, earned + _SPARE_SECONDS)
+            self._overdrawn = max(0.0, self._overdrawn + time.thread_time() - began - earned)
+            if self._overdrawn <= _SPARE_SECONDS:
+                return found
+        _compiled.cache_clear()  # what was half built under this key is then never used
+        raise ArgumentError(
+            f"--ban-pattern {pattern.pattern[:60]!r} takes too long to match; "
+            "simplify it, so that no repeated part can match the same text in several ways"
+        )
+
+    def _matches(self, pattern: regex.Pattern[str], text: str, start: int, timeout: float) -> bool:
+        if any(match.end() > start and not match[0].isspace() for match in pattern.finditer(text, timeout=timeout)):
+            return True
+        return self.tokenizer == "chars" and any(pattern.search(word, timeout=timeout) for word in text[start:].split())
 
 
 def bans(words: Sequence[str], patterns: Sequence[str], tokenizer: str) -> Bans | None:
-    listed = [(values,) if isinstance(values, str) else tuple(values) for values in (words, patterns)]
+    listed = [(values,) if isinstance(values, str) else tuple(values or ()) for values in (words, patterns)]
+    if not all(isinstance(value, str) for values in listed for value in values):
+        raise ArgumentError("every ban and ban pattern must be a str")
     return _compiled(listed[0], listed[1], tokenizer) if any(listed) else None
 
 
@@ -53,7 +79,18 @@ def _compiled(words: tuple[str, ...], patterns: tuple[str, ...], tokenizer: str)
     # A match may not start or end in the middle of a word, in the scripts that show where words end.
     edge = rf"(?:(?<!{LETTER})|(?!{LETTER}))"
     any_word = regex.compile(rf"{edge}\L<words>{edge}", regex.V1, words=folded) if folded else None
+    return Bans(any_word, tuple(map(_pattern, patterns)), tokenizer)
+
+
+def _pattern(text: str) -> regex.Pattern[str]:
+    # Compiling writes out each counted repeat, and those of nested groups multiply.
+    counts = regex.findall(r"(\)?)\s*\{0*([1-9]\d{0,9})\d*[,}]", text)
+    longest = max((int(count) for group, count in counts if not group), default=1)
+    if longest * math.prod(int(count) for group, count in counts if group) > _MOST_REPEATS:
+        raise ArgumentError(f"--ban-pattern asks for over {_MOST_REPEATS:,} repeats; use + or smaller counts")
     try:
-        return Bans(any_word, tuple(map(regex.compile, patterns)), tokenizer)
-    except regex.error as error:
+        return regex.compile(text)
+    except RecursionError:
+        raise ArgumentError("--ban-pattern is nested too deeply; use fewer brackets") from None
+    except (regex.error, ValueError, KeyError, OverflowError) as error:  # flags that clash raise the others
         raise ArgumentError(f"--ban-pattern is not a valid regular expression: {error}") from None
