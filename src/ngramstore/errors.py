@@ -1,11 +1,13 @@
 """Everything that ngramstore raises. Each message names the cause and the fix."""
 
 import re
+from typing import Any
 
 from ngramstore.results import IngestReport, Perplexity
 
-_AS_OPTION = re.compile(r"(password\s*=\s*)\S+", re.IGNORECASE)
-_IN_URL = re.compile(r"(:/+[^\s:/]*:)\S*(?=@)")
+_AS_OPTION = re.compile(r"(password\s*=\s*)(?:'(?:\\.|[^'\\])*'\S*|\S+)", re.IGNORECASE)
+# A password may hold spaces. After a port and a slash, though, a later word's @ belongs to the message.
+_IN_URL = re.compile(r"(:/+[^\s:/]*:)(?:(?!\d+/).*|\S*)(?=@)")
 
 
 def hide_passwords(text: str) -> str:
@@ -18,6 +20,14 @@ class NgramstoreError(Exception):
 
     def __init__(self, message: str) -> None:
         super().__init__(hide_passwords(message))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The default would call a subclass's constructor with the message, whatever it takes.
+        return _restored, (type(self), self.args), vars(self)
+
+
+def _restored(kind: type[NgramstoreError], args: tuple[Any, ...]) -> NgramstoreError:
+    return kind.__new__(kind, *args)
 
 
 class ArgumentError(NgramstoreError, ValueError):

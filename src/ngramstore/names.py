@@ -1,6 +1,7 @@
 """The rules for the names of models, sources and tags. The limits keep index entries within Postgres's."""
 
 from collections.abc import Iterable
+from typing import cast
 
 from ngramstore.errors import ArgumentError
 from ngramstore.text.characters import printable
@@ -18,6 +19,9 @@ def checked(what: str, name: str) -> str:
     return name
 
 
-def checked_all(what: str, names: str | Iterable[str]) -> list[str]:
+def checked_all(what: str, names: str | Iterable[str] | None) -> list[str]:
     """One string is one name, not a sequence of letters."""
-    return [checked(what, name) for name in ([names] if isinstance(names, str) else names)]
+    if names is None:
+        return []
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return [checked(what, name) for name in (names if several else [cast(str, names)])]

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import TypedDict
 
 from ngramstore.errors import ArgumentError, at_least, one_of
 from ngramstore.sampling import check_temperature
 from ngramstore.smoothing import SMOOTHINGS
+
+_BEYOND_ANY_VOCABULARY = 1 << 40
 
 
 class GenerateArguments(TypedDict, total=False):
@@ -50,6 +53,9 @@ class GenerateOptions:
         one_of("--smoothing", self.smoothing, SMOOTHINGS)
         at_least("--top-k", self.top_k, 1)
         at_least("--context", self.context, 0)
+        for option, value in (("--top-p", self.top_p), ("--max-overlap", self.max_overlap)):
+            if not isinstance(value, float | int | Real | None):
+                raise ArgumentError(f"{option} must be a number, not {value!r}")
         if self.top_p is not None and not 0 < self.top_p <= 1:
             raise ArgumentError(f"--top-p must be above 0 and at most 1, not {self.top_p!r}")
         overlap = self.max_overlap
@@ -71,4 +77,5 @@ class GenerateOptions:
     @property
     def cut(self) -> tuple[int | None, float | None]:
         """Top-k and top-p as they take effect. Greedy is top-1."""
-        return 1 if self.temperature == 0 else self.top_k, None if self.top_p == 1 else self.top_p
+        top_k = self.top_k and min(self.top_k, _BEYOND_ANY_VOCABULARY)
+        return 1 if self.temperature == 0 else top_k, None if self.top_p == 1 else self.top_p

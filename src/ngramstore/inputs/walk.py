@@ -119,6 +119,10 @@ class Walk:
         try:
             status = os.stat(root)
         except (OSError, ValueError) as error:
+            if "://" in root:  # not repeated, since there is no telling where its password ends
+                raise InputError(
+                    "a URL is not a path to read; download it first, or give a database with --db"
+                ) from None
             reason = getattr(error, "strerror", "not a possible path")
             raise InputError(printable(f"cannot read {root!r}: {reason}; check the path")) from None
         path = os.path.abspath(root)
