@@ -20,6 +20,7 @@ BULK_TOKENS = 2000
 # Fetching prefixes for one token costs about as much as reading this many rows of a whole model.
 _ROWS_PER_TOKEN = 40
 _KEPT_FOR_SMALL_CALLS = 64 << 20
+_TOKENIZER_SHARE = 8
 
 
 class View:
@@ -30,7 +31,7 @@ class View:
     def __init__(self, model: ModelState, memory: int) -> None:
         self.model = model
         self.memory = memory
-        self.tokenizer = Tokenizer(model.settings.tokenizer, model.settings.lowercase)
+        self.tokenizer = Tokenizer(model.settings.tokenizer, model.settings.lowercase, memory // _TOKENIZER_SHARE)
         self.is_bulk = False
         self._trie: Trie | None = None
         self._derived: dict[str, tuple[Hashable, Any]] = {}
@@ -48,6 +49,7 @@ class View:
             self._demand += tokens * (not self.is_whole)
         if self.measure() > self.allowance:
             self._derived = {}
+            self.tokenizer.clear()
             if self.measure() > self.allowance:
                 self._trie = None
         rows = self.model.ngrams
@@ -79,7 +81,7 @@ class View:
         return value
 
     def measure(self) -> int:
-        parts = [self._trie, *(value for _, value in self._derived.values())]
+        parts = [self._trie, self.tokenizer, *(value for _, value in self._derived.values())]
         self.nbytes = sum(getattr(part, "nbytes", 0) for part in parts)
         return self.nbytes
 
@@ -113,7 +115,7 @@ class Views:
         view = self._idle.pop(name, None)  # so a second thread gets one of its own, and neither waits
         if view is None or view.model.stamp != models.stamp(connection, name):
             view = View(models.require(connection, name), memory)
-        view.memory = memory
+        view.memory, view.tokenizer.memory = memory, memory // _TOKENIZER_SHARE
         view.table = CountTable(connection, view.model.id)
         return view
 

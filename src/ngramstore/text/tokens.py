@@ -23,9 +23,9 @@ _LITERAL_MARKER = re.compile(_MARKER)
 _CAPITAL_UNKNOWN = re.compile(r"(?<!\S)(?=\\*<UNK>(?!\S))")
 _BLANK_LINES = re.compile("\n\n+")
 _PLAIN_MARKS = ',;!?"'
-# Most pieces of a text are repeats, so each is tokenised once. This bounds the memory of that, to about 100 MB.
-_CHARACTERS_KEPT = 24_000_000
-_CHARACTERS_PER_PIECE = 40
+# Most pieces of a text are repeats, so each is tokenised once. This is roughly what keeping one costs.
+_BYTES_PER_PIECE = 200
+_BYTES_PER_CHARACTER = 4
 
 
 @cache
@@ -63,7 +63,9 @@ def _within_limit(tokens: Iterable[str]) -> Iterator[str]:
 class Tokenizer:
     """Cuts text at its spaces, and remembers the tokens of each piece, with a space after every token."""
 
-    def __init__(self, kind: str, lowercase: bool) -> None:
+    def __init__(self, kind: str, lowercase: bool, memory: int = 100 << 20) -> None:
+        """What it remembers is dropped, before the next text, once it takes more than `memory` bytes."""
+        self.memory = memory
         self.kind = kind
         self.lowercase = lowercase
         self.clear()
@@ -71,7 +73,7 @@ class Tokenizer:
     def clear(self) -> None:
         self._pieces = Vocabulary()
         self._tokenised: Array = np.zeros(0, object)
-        self._held = 0
+        self.nbytes = 0
 
     def _tokenise(self, piece: str) -> str:
         text = piece.lower() if self.lowercase else piece
@@ -99,13 +101,13 @@ class Tokenizer:
 
     def _numbered(self, text: str) -> Array:
         """The numbers of the text's pieces, with a line end after the last."""
-        if self._held > _CHARACTERS_KEPT:
+        if self.nbytes > self.memory:
             self.clear()
         known = len(self._pieces)
         numbers = self._pieces.ids_of_text((text + "\n").replace("\n", " \n "))
         if new := self._pieces.words[known:]:
             self._tokenised = placed(self._tokenised, known, list(map(self._tokenise, new)))
-            self._held += sum(map(len, new)) + _CHARACTERS_PER_PIECE * len(new)
+            self.nbytes += _BYTES_PER_CHARACTER * sum(map(len, new)) + _BYTES_PER_PIECE * len(new)
         return numbers
 
     def lines(self, text: str) -> str:
