@@ -61,7 +61,11 @@ def test_an_impossible_sentence_is_said_to_be_so_in_valid_json(cli):
     found = cli(
         "score", "--smoothing", "none", "--json", "--explain", stdin=b"\xef\xbb\xbfwe are here\r\n\r\nhere we"
     ).json
-    assert [(each["log10"], each["impossible"]) for each in found["sentences"]] == [(0, False), (None, True)]
+    assert [(each["log10"], each["impossible"]) for each in found["sentences"]] == [
+        (0, False),
+        (None, True),
+        (None, True),
+    ]
     assert cli("score", "here we", "--smoothing", "none").out == "impossible\there we\n"
     assert cli("perplexity", "-", "--smoothing", "none", "--json", stdin=b"here we").json["perplexity"] is None
 
