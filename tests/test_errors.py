@@ -46,7 +46,7 @@ def test_tags_may_be_none_but_not_a_number(scratch):
 
 
 @pytest.mark.parametrize("huge", [10**19, 10**400], ids=["past 64 bits", "past floats"])
-@pytest.mark.parametrize("smoothing", ["none", "kneser-ney"])
+@pytest.mark.parametrize("smoothing", ["none", "softmax", "kneser-ney"])
 def test_huge_numbers(taught_once, huge, smoothing):
     model = taught_once("a b c")
     for option in ("top_k", "context", "max_words", "max_chars"):
