@@ -1,45 +1,48 @@
 """An n-gram language model that lives in SQLite or Postgres."""
 
+import importlib
 import logging
+from typing import TYPE_CHECKING
 
-from ngramstore.errors import (
-    ArgumentError,
-    ConflictError,
-    CountsOnlyError,
-    DatabaseError,
-    GenerationError,
-    IngestError,
-    InputError,
-    NgramstoreError,
-    NotFoundError,
-    OutputError,
-    PerplexityError,
-    SchemaError,
-)
-from ngramstore.mixture import Mixture
-from ngramstore.model import Model
-from ngramstore.results import (
-    CheckReport,
-    Completion,
-    Explanation,
-    ForgetReport,
-    IngestReport,
-    ModelInfo,
-    NextWord,
-    NgramCount,
-    Perplexity,
-    PhraseCount,
-    Prediction,
-    Score,
-    Source,
-    Step,
-    Suggestion,
-    TokenScore,
-    Upgrade,
-)
-from ngramstore.sampling import retemper, roulette, softmax
-from ngramstore.store import Store
-from ngramstore.texts import Text
+if TYPE_CHECKING:
+    from ngramstore.errors import (
+        ArgumentError,
+        ConflictError,
+        CountsOnlyError,
+        DatabaseError,
+        GenerationError,
+        IngestError,
+        InputError,
+        NgramstoreError,
+        NotFoundError,
+        OutputError,
+        PerplexityError,
+        SchemaError,
+    )
+    from ngramstore.mixture import Mixture
+    from ngramstore.model import Model
+    from ngramstore.results import (
+        CheckReport,
+        Completion,
+        Explanation,
+        ForgetReport,
+        IngestReport,
+        ModelInfo,
+        NextWord,
+        NgramCount,
+        Perplexity,
+        PhraseCount,
+        Prediction,
+        Score,
+        Source,
+        Step,
+        Suggestion,
+        TokenScore,
+        Upgrade,
+    )
+    from ngramstore.sampling import retemper, roulette, softmax
+    from ngramstore.store import Store
+    from ngramstore.texts import Text
 
 __version__ = "0.1.0"
 __all__ = [
@@ -80,5 +83,20 @@ __all__ = [
     "roulette",
     "softmax",
 ]
+
+if not TYPE_CHECKING:
+    # Names load on first use, so that the program can take charge of Ctrl-C before the slow imports.
+
+    def __getattr__(name: str) -> object:
+        if name in __all__:
+            for home in ("errors", "results", "texts", "sampling", "mixture", "model", "store"):
+                if value := getattr(importlib.import_module(f"{__name__}.{home}"), name, None):
+                    globals()[name] = value
+                    return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

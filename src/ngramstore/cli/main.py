@@ -100,7 +100,14 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     gc.set_threshold(200_000)  # rows are many small objects with no cycles, and collecting them only costs time
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    status = run(sys.argv[1:])
+    heard = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
+    try:
+        for number in heard:
+            signal.signal(number, signal.default_int_handler)
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:  # before Typer began to listen, or after it stopped
+        status = _STATUS_INTERRUPTED
+    for number in heard:
+        signal.signal(number, signal.SIG_DFL)
     gc.freeze()  # spares the interpreter a last sweep of all that was imported
     sys.exit(status)
