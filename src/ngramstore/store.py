@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Self
 
 from ngramstore.db import models
-from ngramstore.db.connection import log
+from ngramstore.db.connection import Connection, log
 from ngramstore.db.database import Database, default_target
 from ngramstore.errors import ArgumentError
 from ngramstore.ingest.destination import Destination
@@ -33,9 +33,8 @@ class Store:
     ) -> None:
         if timeout is not None and not timeout >= 0:
             raise ArgumentError(f"--timeout must be a number of seconds, 0 or more, not {timeout}")
-        self._vacuum = vacuum
         self._memory = parse_memory(memory)
-        self._database = Database(default_target() if target is None else os.fspath(target), timeout)
+        self._database = Database(default_target() if target is None else os.fspath(target), timeout, vacuum)
         self._views = Views(self._database, self._memory)
 
     def __repr__(self) -> str:
@@ -48,11 +47,8 @@ class Store:
         self.close()
 
     def close(self) -> None:
-        """Close the connections and drop the cache."""
+        """Vacuum if this store has forgotten or dropped anything, close the connections and drop the cache."""
         self._views.clear()
-        if self._vacuum and self._database.forgot:
-            self._database.forgot = False
-            self.vacuum()
         self._database.close()
 
     def _destination(self, name: str, wishes: Wishes | None = None, may_create: bool = False) -> Destination:
@@ -93,8 +89,14 @@ class Store:
 
     def drop(self, name: str) -> None:
         """Delete a model and all that it holds."""
-        self._destination(name).write(models.drop)
+
+        def work(connection: Connection, state: models.ModelState) -> None:
+            models.drop(connection, state)
+            connection.owe_vacuum()
+
+        self._destination(name).write(work)
         self._views.clear()
+        self._database.after_forget()
 
     def forget(
         self,

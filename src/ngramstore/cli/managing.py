@@ -25,6 +25,7 @@ def copy(
     ] = False,
     tag: o.WithTags = None,
     memory: o.Memory = DEFAULT_MEMORY,
+    timeout: o.Timeout = None,
     db: o.Db = o.DEFAULT_DB,
     model: o.ModelName = o.DEFAULT_MODEL,
     json: o.Json = False,
@@ -33,7 +34,7 @@ def copy(
 
     Example: ngramstore copy handout.db --counts-only
     """
-    with o.open_model(db, model, memory) as source, progress_bar() as progress:
+    with o.open_model(db, model, memory, timeout) as source, progress_bar() as progress:
         report = source.copy(
             target,
             name=name,
@@ -52,6 +53,7 @@ def copy(
 def rebuild(
     order: Annotated[int | None, Option(metavar="N", help="Change the order, to between 1 and 10.")] = None,
     memory: o.Memory = DEFAULT_MEMORY,
+    timeout: o.Timeout = None,
     db: o.Db = o.DEFAULT_DB,
     model: o.ModelName = o.DEFAULT_MODEL,
     json: o.Json = False,
@@ -60,7 +62,7 @@ def rebuild(
 
     Example: ngramstore rebuild --order 3
     """
-    with o.open_model(db, model, memory) as source, progress_bar() as progress:
+    with o.open_model(db, model, memory, timeout) as source, progress_bar() as progress:
         found = source.rebuild(order=order, progress=progress)
     if json:
         show_json(found)
@@ -71,6 +73,8 @@ def rebuild(
 def drop(
     name: Annotated[str, Argument(metavar="NAME", help="The model.")],
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    vacuum: o.Vacuum = None,
+    timeout: o.Timeout = None,
     db: o.Db = o.DEFAULT_DB,
     json: o.Json = False,
 ) -> None:
@@ -78,25 +82,27 @@ def drop(
 
     Example: ngramstore drop default --yes
     """
-    with Store(db) as store:
+    with Store(db, timeout=timeout, vacuum=vacuum is None) as store:
         held = counted(store.model(name).info().sources, "source")
         if not (yes or sys.stdin.isatty()):
             raise ArgumentError(f"this would delete model {name!r} and its {held}; pass --yes to do so")
         if not yes:
             confirm(f"Delete model {name!r} and its {held}?", abort=True, err=True)
         store.drop(name)
+        if vacuum:
+            store.vacuum()
     if json:
         show_json({"dropped": name})
     else:
         show(f"dropped {name!r}")
 
 
-def upgrade(db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
+def upgrade(timeout: o.Timeout = None, db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
     """Migrate a database to this release's format, or make its tables if it has none.
 
     Example: ngramstore db upgrade
     """
-    with Store(db) as store:
+    with Store(db, timeout=timeout) as store:
         versions = store.upgrade()
     if json:
         show_json(versions)
@@ -130,12 +136,12 @@ def check(
         raise Exit(1)
 
 
-def vacuum(db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
+def vacuum(timeout: o.Timeout = None, db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
     """Give back the space of what was forgotten or dropped, and on SQLite erase every stale byte.
 
     Example: ngramstore db vacuum
     """
-    with Store(db) as store:
+    with Store(db, timeout=timeout) as store:
         store.vacuum()
     if json:
         show_json({"vacuumed": True})
@@ -143,12 +149,12 @@ def vacuum(db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
         show("vacuumed")
 
 
-def distribute(db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
+def distribute(timeout: o.Timeout = None, db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
     """Shard the counts by prefix across a Citus cluster.
 
     Example: ngramstore db distribute --db postgresql://coordinator/ngrams
     """
-    with Store(db) as store:
+    with Store(db, timeout=timeout) as store:
         shards = store.distribute()
     if json:
         show_json({"shards": shards})

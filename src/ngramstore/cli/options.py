@@ -21,7 +21,7 @@ Timeout = Annotated[
 ]
 Vacuum = Annotated[
     bool | None,
-    Option("--vacuum/--no-vacuum", help="Vacuum even if nothing is owed, or leave it for later. See db vacuum."),
+    Option("--vacuum/--no-vacuum", help="Vacuum in any case, or not at all; else a SQLite file is if it needs it."),
 ]
 
 Order = Annotated[int | None, Option(metavar="N", help="A new model's longest n-gram, 1 to 10; 4 unless given.")]
@@ -71,8 +71,8 @@ def pairs(option: str, form: str, values: list[str] | None) -> dict[str, str]:
 
 
 @contextmanager
-def open_model(db: str, name: str, memory: str = DEFAULT_MEMORY) -> Iterator[Model]:
-    with Store(db, memory=memory) as store:
+def open_model(db: str, name: str, memory: str = DEFAULT_MEMORY, timeout: float | None = None) -> Iterator[Model]:
+    with Store(db, memory=memory, timeout=timeout) as store:
         yield store.model(name)
 
 

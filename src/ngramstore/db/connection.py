@@ -33,6 +33,11 @@ class Interrupted(DatabaseError):
     """The connection broke or the server was busy; the same call may work in a moment."""
 
 
+class Busy(Interrupted):
+    def __str__(self) -> str:
+        return f"{self.args[0]} is locked by another program; try again when that is done, or raise --timeout"
+
+
 def wait_for(attempt: Callable[[], bool], what: str, timeout: float | None = None) -> None:
     """Repeat an attempt that blocks only briefly, so that Ctrl-C is heard. Say so if it takes a while."""
     failures, start = 0, time.monotonic()
@@ -73,6 +78,12 @@ class Connection(ABC):
     @abstractmethod
     def begin_read(self, models: Sequence[str]) -> None: ...
 
+    def begin_versioned_read(self, models: Sequence[str]) -> str | None:
+        """`begin_read`, returning the version of a schema that is known to exist."""
+        self.begin_read(models)
+        versions = self.rows(f"SELECT version_num FROM {VERSION_TABLE}")
+        return versions[0][0] if versions else None
+
     def end_read(self) -> None:
         self.commit()
 
@@ -85,6 +96,14 @@ class Connection(ABC):
 
     @abstractmethod
     def rollback(self) -> None: ...
+
+    def is_stale(self) -> bool:
+        """Whether this read may have mixed two states, which only one without locks can."""
+        return False
+
+    def fork(self) -> "Connection":
+        """A private copy of a database that has a single connection, which is in use."""
+        raise NotImplementedError
 
     def leave_receipt(self, receipt: int) -> None:  # noqa: B027
         """Record this write, where a commit's answer can get lost."""
@@ -147,6 +166,8 @@ class Backend(ABC):
     single_connection = False
     timeout: float | None = None
     """The longest wait for a lock, in seconds; None is no limit."""
+    original: str | None = None
+    """A file that a new database must be no more readable than."""
 
     @abstractmethod
     def connect(self, create: bool) -> Connection: ...

@@ -1,6 +1,7 @@
 """Connections and transactions: pooling, schema checks, retries and forks."""
 
 import os
+import sys
 import threading
 import time
 import weakref
@@ -8,7 +9,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TypeVar
 
-from ngramstore.db.connection import SCHEMA_VERSIONS, Connection, Interrupted, log
+from ngramstore.db.connection import SCHEMA_VERSIONS, Busy, Connection, Interrupted, log
+from ngramstore.db.erasure import Eraser
+from ngramstore.db.sqlite import SqliteBackend
 from ngramstore.db.urls import backend_for
 from ngramstore.errors import DatabaseError, NotFoundError, SchemaError
 
@@ -28,10 +31,16 @@ def random_id() -> int:
 
 
 class Database:
-    def __init__(self, target: str, timeout: float | None = None) -> None:
-        self.backend = backend_for(target)
-        self.backend.timeout = timeout
-        self.forgot = False
+    def __init__(
+        self, target: str, timeout: float | None = None, vacuum: bool = True, copy_of: "Database | None" = None
+    ) -> None:
+        """The target of a `copy_of` another has its timeout and, if it is a new file, is no more readable."""
+        self.backend = backend = backend_for(target)
+        backend.timeout = copy_of.backend.timeout if copy_of else timeout
+        if copy_of and copy_of.backend.files:
+            backend.original = copy_of.backend.files[0]
+        self._eraser = Eraser(backend, vacuum) if isinstance(backend, SqliteBackend) and backend.files else None
+        self._only: Connection | None = None
         self._idle: list[Connection] = []
         self._turn: AbstractContextManager[object] = nullcontext()
         if self.backend.single_connection:
@@ -40,6 +49,14 @@ class Database:
             _POOLS.add(self)
 
     def close(self) -> None:
+        try:
+            if self._eraser:
+                self._eraser.finish()
+        finally:
+            self._only = None
+            self._disconnect()
+
+    def _disconnect(self) -> None:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
@@ -48,10 +65,15 @@ class Database:
         """Run `work` on one committed state of `models`. Work that has effects outside is not `repeatable`."""
 
         def attempt(connection: Connection) -> T:
-            connection.begin_read(models)
+            self._require_current(connection.begin_versioned_read(models))
             try:
-                result = work(connection)
-                connection.end_read()
+                try:
+                    result = work(connection)
+                    connection.end_read()
+                finally:
+                    # Whatever came of such a read, an answer or an error, cannot be trusted.
+                    if isinstance(sys.exception(), Exception | None) and connection.is_stale():
+                        raise Interrupted("the database changed while it was being read; try again")
             except Exception as error:
                 if not repeatable and isinstance(lost := self._ours(error), Interrupted):
                     raise DatabaseError(str(lost)) from None
@@ -67,7 +89,8 @@ class Database:
         """
         if create and (first := self._first_write(work)):
             if not handout:
-                self.maintain(lambda connection: connection.prepare_for_writers())
+                with suppress(DatabaseError):  # the work is saved, and the next writer will do this
+                    self.maintain(lambda connection: connection.prepare_for_writers())
             return first[0]
         receipt = random_id()
         in_doubt: list[T] = []
@@ -105,7 +128,8 @@ class Database:
 
     def after_forget(self) -> None:
         """Call after every forget or drop, even one that matched nothing."""
-        self.forgot = True
+        if self._eraser:
+            self._eraser.after_forget()
 
     def maintain(self, work: Work[T]) -> T:
         """Run `work` outside any transaction."""
@@ -113,10 +137,11 @@ class Database:
 
     def change_schema(self, work: Work[T], create: bool = False) -> T:
         """Run `work` under the schema's lock, whatever the schema's version."""
-        result = self._run(lambda connection: _alone(connection, work), lambda: self.backend.connect(create))
-        if not self.backend.single_connection:
-            self.close()  # a connection in the pool is taken to have passed the version check
-        return result
+        try:
+            return self._run(lambda connection: _alone(connection, work), lambda: self.backend.connect(create))
+        finally:
+            if not self.backend.single_connection:
+                self._disconnect()  # a connection in the pool is taken to have a schema
 
     def upgrade(self) -> tuple[str | None, str]:
         """Migrate to this release's schema. Returns the versions before and after."""
@@ -156,7 +181,7 @@ class Database:
         return self.backend.translate(error) or error
 
     def _run(self, attempt: Work[T], connect: Callable[[], Connection]) -> T:
-        failures, deadline = 0, 0.0
+        failures, start = 0, time.monotonic()
         while True:
             try:
                 with self._turn:
@@ -165,14 +190,18 @@ class Database:
                 ours = self._ours(error)
                 if ours is error and not isinstance(error, Interrupted):
                     raise
-                deadline = deadline or time.monotonic() + RETRY_SECONDS
-                if not isinstance(ours, Interrupted) or time.monotonic() > deadline:
+                patience = self.backend.timeout if isinstance(ours, Busy) else None
+                if patience is None:
+                    patience = RETRY_SECONDS
+                if not failures:
+                    start = time.monotonic()
+                if not isinstance(ours, Interrupted) or time.monotonic() - start >= patience:
                     raise ours from None
             failures += 1
             if failures == 5:
-                log.warning("%s is not answering; trying again for up to %d s", self.backend.label, RETRY_SECONDS)
+                log.warning("%s is not answering; trying again for up to %g s", self.backend.label, patience)
             if not self.backend.single_connection:
-                self.close()  # whatever broke one connection has probably broken the rest
+                self._disconnect()  # whatever broke one connection has probably broken the rest
             time.sleep(min(0.02 * (2 ** min(failures - 1, 10) - 1), 1.0))
 
     def _once(self, attempt: Work[T], connect: Callable[[], Connection]) -> T:
@@ -180,7 +209,13 @@ class Database:
             connection: Connection | None = self._idle.pop()
         except IndexError:
             connection = None
+        if connection is None and self._only:
+            # This call is inside another's callback. That one keeps its snapshot, and all later ones use a copy.
+            connection = self._only.fork()
+            self._only.reusable = False
         connection = connection or connect()
+        if self.backend.single_connection:
+            self._only = connection
         try:
             return attempt(connection)
         except BaseException:
@@ -193,6 +228,8 @@ class Database:
             if connection.reusable and len(self._idle) < _MOST_IDLE:
                 self._idle.append(connection)
             else:
+                if connection is self._only:
+                    self._only = None
                 connection.close()
 
 
@@ -210,7 +247,7 @@ _INHERITED: list[Connection] = []
 def _before_fork() -> None:
     # A child that inherits an open SQLite file believes that it holds the parent's locks, and takes none.
     for database in list(_POOLS):
-        database.close()
+        database._disconnect()
 
 
 def _in_child() -> None:

@@ -6,23 +6,32 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ngramstore.db.connection import wait_for
+from ngramstore.db.connection import Backend, wait_for
 from ngramstore.errors import DatabaseError
+from ngramstore.publishing import rename
 
 DRAFT_SUFFIX = ".ngramstore-draft"
 SIDE_SUFFIXES = ("-wal", "-shm", "-journal")
 
 
 @contextmanager
-def drafted(path: str, label: str) -> Iterator[str | None]:
-    """A path to build at, which becomes `path`. None if another process got there first."""
-    if sys.platform == "win32":  # which cannot rename an open file: there the database is made in place
+def drafted(backend: Backend) -> Iterator[str | None]:
+    """A path to build at, which becomes the database. None if it must be made in place, or another process has."""
+    if sys.platform == "win32":  # which cannot rename an open file
         yield None
         return
+    path = backend.files[0]
     draft = path + DRAFT_SUFFIX
     try:
-        with _locked(draft) as descriptor:
+        original = os.stat(backend.original) if backend.original else None
+        mode = 0o600 | (original.st_mode & 0o044 if original else 0o044)
+        with _opened(draft, mode, backend.timeout) as (descriptor, locked):
             try:
+                if original:
+                    _narrow(descriptor, original)
+                if not locked:
+                    with suppress(FileExistsError):
+                        os.close(os.open(path, os.O_CREAT | os.O_EXCL, os.fstat(descriptor).st_mode & 0o777))
                 if os.path.exists(path):
                     yield None
                     return
@@ -31,24 +40,37 @@ def drafted(path: str, label: str) -> Iterator[str | None]:
                 for suffix in SIDE_SUFFIXES:  # those of a deleted database would corrupt this one
                     with suppress(FileNotFoundError):
                         os.remove(path + suffix)
-                os.rename(draft, path)
-                _sync_folder(os.path.dirname(path))
+                rename(draft, path)
             finally:
                 if _is_at(descriptor, draft):
-                    os.remove(draft)
+                    with suppress(FileNotFoundError):
+                        os.remove(draft)
     except OSError as error:
-        raise DatabaseError(f"cannot make {label}: {error.strerror}; check --db and its folder") from None
+        raise DatabaseError(f"cannot make {backend.label}: {error.strerror}; check --db and its folder") from None
+
+
+def _narrow(descriptor: int, original: os.stat_result) -> None:
+    ours = os.fstat(descriptor)
+    allowed = 0o600 | original.st_mode & 0o044
+    if ours.st_gid != original.st_gid and allowed != 0o644:
+        allowed = 0o600  # the same bits would let in other people
+    if ours.st_mode & 0o777 & ~allowed:
+        with suppress(PermissionError):  # as on FAT, which has no permissions
+            os.fchmod(descriptor, ours.st_mode & allowed)
 
 
 @contextmanager
-def _locked(path: str) -> Iterator[int]:
-    """The file at `path`, locked. Whoever held it before may have renamed it, so each attempt opens it anew."""
+def _opened(path: str, mode: int, timeout: float | None) -> Iterator[tuple[int, bool]]:
+    """The file at `path`, and whether its file system could lock it.
+
+    Whoever held it before may have renamed it, so each attempt opens it anew.
+    """
     import fcntl
 
     held: list[int] = []
 
     def attempt() -> bool:
-        held.append(os.open(path, os.O_RDWR | os.O_CREAT, 0o644))
+        held.append(os.open(path, os.O_RDWR | os.O_CREAT, mode))
         for _ in range(25):
             with suppress(BlockingIOError):
                 fcntl.flock(held[0], fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -60,8 +82,14 @@ def _locked(path: str) -> Iterator[int]:
         return False
 
     try:
-        wait_for(attempt, "another writer")
-        yield held[0]
+        locked = True
+        try:
+            wait_for(attempt, "another writer", timeout)
+        except OSError:
+            if not held:
+                raise
+            locked = False
+        yield held[0], locked
     finally:
         for descriptor in held:
             os.close(descriptor)
@@ -72,11 +100,3 @@ def _is_at(descriptor: int, path: str) -> bool:
         return os.path.samestat(os.fstat(descriptor), os.stat(path))
     except FileNotFoundError:
         return False
-
-
-def _sync_folder(path: str) -> None:
-    folder = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)

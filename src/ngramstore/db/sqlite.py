@@ -5,31 +5,35 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import lru_cache
-from pathlib import Path
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache, partial
+from pathlib import Path, PurePath
 from typing import Any
 
 from ngramstore.db.connection import (
     PAGE_ROWS,
     VERSION_TABLE,
     Backend,
+    Busy,
     Connection,
     CountRows,
-    Interrupted,
     Row,
     wait_for,
 )
 from ngramstore.db.new_file import DRAFT_SUFFIX, SIDE_SUFFIXES, drafted
+from ngramstore.db.read_only import TURN, SharedLock
 from ngramstore.errors import DatabaseError, NotFoundError
 
+WAL_LIMIT = 32 << 20
 # A small cache stays in the CPU's own, and large pages mean fewer system calls. Both measured faster.
-_SETTINGS = """
-    PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432;
-    PRAGMA page_size = 16384; PRAGMA cache_size = -4096
+# Only macOS heeds fullfsync: its plain fsync stops at the drive's cache.
+_SETTINGS = f"""
+    PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+    PRAGMA journal_size_limit = {WAL_LIMIT}; PRAGMA page_size = 16384; PRAGMA cache_size = -4096
 """
 _OLDEST = (3, 38)
 _BUSY_SECONDS = 0.25
+_WRITER_IS_OPENING = (sqlite3.SQLITE_READONLY_RECOVERY, sqlite3.SQLITE_READONLY_CANTINIT)
 _ROWS_PER_LOAD = 4096
 _ROWS_PER_UPSERT = 128  # few enough that their pages are still cached when the emptied rows are deleted
 _UPSERT = """
@@ -38,7 +42,18 @@ _UPSERT = """
 """
 
 
+def file_uri(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so the server of a UNC path goes in the URI's path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file:", "file://", 1)
+
+
 class SqliteBackend(Backend):
+    wal_pinned_at: int | None = None
+    """How much of the WAL had been copied when a reader last outlasted our wait to empty it."""
+    rows_forgotten = 0
+    """The rows changed by writes that removed text, since the eraser last looked."""
+
     def __init__(self, path: str | None) -> None:
         """With no path, a database that lives in an unnamed temporary file until it is closed."""
         self._path = path and os.path.abspath(os.path.expanduser(path))
@@ -47,19 +62,22 @@ class SqliteBackend(Backend):
         if self._path:
             self.files = tuple(os.path.realpath(self._path) + end for end in ("", *SIDE_SUFFIXES, DRAFT_SUFFIX))
 
-    def connect(self, create: bool) -> Connection:
+    def connect(self, create: bool) -> "SqliteConnection":
         if sqlite3.sqlite_version_info < _OLDEST:
             raise DatabaseError(f"this Python has SQLite {sqlite3.sqlite_version}; use one with 3.38 or later")
         if not self._path:
-            return SqliteConnection("")
+            return SqliteConnection(self, "")
         if os.path.isdir(self._path):
             raise DatabaseError(f"{self.label} is a folder; give --db the path of a file")
         if not (create or os.path.exists(self._path)):
             raise NotFoundError(f"there is no database at {self.label}; check --db, or make one with ingest")
-        uri = Path(self._path).as_uri()
-        if not self._is_sealed():
-            return SqliteConnection(f"{uri}?mode={'rwc' if create else 'rw'}", self.timeout)
-        return SqliteConnection(f"{uri}?mode=ro&immutable=1", watched=self.files[0])
+        path, uri = self.files[0], file_uri(Path(self._path))
+        if not os.path.exists(path) or (os.access(path, os.W_OK) and os.access(os.path.dirname(path), os.W_OK)):
+            return SqliteConnection(self, f"{uri}?mode={'rwc' if create else 'rw'}")
+        try:
+            return GuestConnection(self, uri)
+        except OSError as error:
+            raise DatabaseError(f"{self.label} cannot be opened ({error.strerror}); check its permissions") from None
 
     @contextmanager
     def unborn(self) -> Iterator[Connection | None]:
@@ -67,28 +85,23 @@ class SqliteBackend(Backend):
         if not self._path or os.path.exists(self._path):
             yield None
             return
-        with drafted(self.files[0], self.label) as draft:
+        with drafted(self) as draft:
             if draft is None:
                 yield None
                 return
-            with closing(SqliteConnection(f"{Path(draft).as_uri()}?nolock=1")) as connection:
+            with closing(SqliteConnection(self, f"{file_uri(Path(draft))}?nolock=1")) as connection:
                 connection.rows("PRAGMA journal_mode = OFF")
                 connection.rows("BEGIN")
                 yield connection
                 connection.commit()
 
-    def _is_sealed(self) -> bool:
-        """Whether we can neither make the side files that SQLite's locking needs nor use another's."""
-        path = self.files[0]
-        writable = os.access(path, os.W_OK) and os.access(os.path.dirname(path), os.W_OK)
-        return not writable and os.path.exists(path) and not any(os.path.exists(path + end) for end in SIDE_SUFFIXES)
-
     def translate(self, error: BaseException) -> DatabaseError | None:
-        if not isinstance(error, sqlite3.Error):
+        if not isinstance(error, sqlite3.Error) or getattr(error, "backend", self) is not self:
             return None
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
-            return Interrupted(f"{self.label} is locked by another program; try again when that is done")
+        extended = getattr(error, "sqlite_errorcode", 0)
+        code = extended & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL) or extended in _WRITER_IS_OPENING:
+            return Busy(self.label)
         advice = {
             sqlite3.SQLITE_NOTADB: "is not a SQLite database; check --db",
             sqlite3.SQLITE_CORRUPT: "is damaged; restore it from a backup",
@@ -110,30 +123,52 @@ class SqliteConnection(Connection):
     dialect = "sqlite"
     shared_between_hosts = False
 
-    def __init__(self, uri: str, timeout: float | None = None, watched: str | None = None) -> None:
-        """`watched` is a file that is read without locks, and must be checked for changes instead."""
+    def __init__(self, backend: SqliteBackend, uri: str) -> None:
         self.driver: sqlite3.Connection = sqlite3.connect(
             uri, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=512, uri=True
         )
-        self._watched = watched and (watched, os.stat(watched).st_mtime_ns)
-        self._timeout = timeout
-        self.reusable = watched is None
-        self._ready_to_write = False
+        self._backend = backend
+        self.timeout = backend.timeout
+        self._ready_to_write = self._writing = self._forgetting = False
+        self._changes_before = 0
         try:
             self.driver.executescript(_SETTINGS)
+            if (encoding := self.rows("PRAGMA encoding")[0][0]) != "UTF-8":  # any other sorts words differently
+                raise DatabaseError(
+                    f"{backend.label} is encoded in {encoding}; give --db a UTF-8 database or a new file"
+                )
         except BaseException:
             self.driver.close()
             raise
 
     def rows(self, sql: str, parameters: Any = ()) -> list[Row]:
-        return self.driver.execute(sql, parameters).fetchall()
+        try:
+            return self.driver.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            self._claim(error)
+            raise
 
     compiled_rows = rows
 
     def pages(self, sql: str, parameters: Sequence[Any] = (), size: int = PAGE_ROWS) -> Iterator[list[Row]]:
-        cursor = self.driver.execute(sql, parameters)
-        while page := cursor.fetchmany(size):
-            yield page
+        try:
+            cursor = self.driver.execute(sql, parameters)
+            while page := cursor.fetchmany(size):
+                yield page
+        except sqlite3.Error as error:
+            self._claim(error)
+            raise
+
+    def _claim(self, error: sqlite3.Error) -> None:
+        """A check or a copy reads one database inside another's transaction, and must blame the right one."""
+        vars(error)["backend"] = self._backend
+
+    def fork(self) -> Connection:
+        if self._writing:
+            raise DatabaseError("a :memory: store cannot be used from inside one of its own writes; use a file")
+        copy = SqliteConnection(self._backend, "")
+        self.driver.backup(copy.driver)
+        return copy
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         if rows:
@@ -149,8 +184,6 @@ class SqliteConnection(Connection):
 
     def end_read(self) -> None:
         self.driver.execute("COMMIT")
-        if self._watched and os.stat(self._watched[0]).st_mtime_ns != self._watched[1]:
-            raise Interrupted("the database changed while it was being read; try again")
 
     def prepare_for_writers(self) -> None:
         if not self._ready_to_write:
@@ -160,6 +193,7 @@ class SqliteConnection(Connection):
     def begin_write(self, model: str | None) -> None:
         self.prepare_for_writers()
         self._patiently(lambda: self.rows("BEGIN IMMEDIATE"))
+        self._writing, self._forgetting, self._changes_before = True, False, self.driver.total_changes
 
     def _patiently(self, action: Callable[[], object], what: str = "another writer") -> None:
         """Repeat `action` while the database is busy, or it returns False."""
@@ -173,16 +207,37 @@ class SqliteConnection(Connection):
                 time.sleep(0.01)  # a switch to WAL reports busy without waiting
                 return False
 
-        wait_for(attempt, what, self._timeout)
-
-    def owe_vacuum(self) -> None:
-        self.rows("INSERT INTO ngramstore_vacuum_debts VALUES (NULL)")
+        wait_for(attempt, what, self.timeout)
 
     def commit(self) -> None:
         self.driver.execute("COMMIT")
+        self._writing = False
+        if self._forgetting:
+            self._backend.rows_forgotten += self.driver.total_changes - self._changes_before
+        # SQLite starts the WAL over only at a moment with no reader in it, and busy readers leave no such moment.
+        with suppress(OSError, sqlite3.Error):  # the work is saved, whatever happens here
+            if self._backend.files and os.path.getsize(self._backend.files[0] + "-wal") > WAL_LIMIT:
+                self.empty_wal(attempts=3)
 
     def rollback(self) -> None:
+        self._writing = False
         self.driver.rollback()
+
+    def empty_wal(self, attempts: int) -> bool:
+        """Each attempt holds up writers for a moment, so none is made while a reader that outlasted them is there."""
+        _, frames, copied = self._checkpoint("PASSIVE")
+        if copied < frames and copied == self._backend.wal_pinned_at:
+            return False
+        for _ in range(attempts):
+            busy, _, copied = self._checkpoint("TRUNCATE")
+            if not busy:
+                break
+        self._backend.wal_pinned_at = copied if busy else None
+        return not busy
+
+    def _checkpoint(self, mode: str) -> Row:
+        """Whether it was held up, the frames in the WAL, and how many of them are now in the file."""
+        return self.rows(f"PRAGMA wal_checkpoint({mode})")[0]
 
     def _statements(self, rows: CountRows, most: int, tail: str = "") -> Iterator[tuple[str, list[Any]]]:
         """Inserts of many rows each, which are thrice as fast as executemany, with their parameters."""
@@ -225,11 +280,63 @@ class SqliteConnection(Connection):
         return f"group_concat({column}, ' ')"
 
     def in_key_order(self, select: str) -> str:
-        return f"({select})"  # the table is its key, so there is no other order to read it in
+        # An ORDER BY would cost a sort for each GROUP BY. Naming the key rules out any index that a user has added.
+        table = "FROM ngramstore_ngrams"
+        return f"({select.replace(table, f'{table} INDEXED BY sqlite_autoindex_ngramstore_ngrams_1')})"
 
     def size_on_disk(self) -> int:
         return int(self.rows("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")[0][0])
 
+    def owe_vacuum(self) -> None:
+        # Always a new id, so that a vacuum that began before this write cannot clear it.
+        self.rows("DELETE FROM ngramstore_vacuum_debts")
+        self.rows("INSERT INTO ngramstore_vacuum_debts VALUES (random())")
+        self._forgetting = True
+
+    def vacuum_debts(self) -> list[Row]:
+        return self.rows("SELECT id FROM ngramstore_vacuum_debts")
+
+    def has_other_tables(self) -> bool:
+        names = self.rows("SELECT name FROM sqlite_master WHERE type = 'table'")
+        return not all(name.startswith(("ngramstore_", "sqlite_")) for (name,) in names)
+
     def vacuum(self) -> None:
+        def empty_wal() -> None:
+            self._patiently(lambda: not self._checkpoint("TRUNCATE")[0], "the other readers and writers")
+
+        debts = self.vacuum_debts()
+        empty_wal()  # first, or a long reader would leave us a second copy of the database in the WAL
         self._patiently(lambda: self.rows("VACUUM"))
-        self._patiently(lambda: not self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0], "the readers")
+        empty_wal()
+        for debt in debts:
+            self._patiently(partial(self.rows, "DELETE FROM ngramstore_vacuum_debts WHERE id = ?", debt))
+
+
+class GuestConnection(SqliteConnection):
+    """For a process that may not make the side files: it uses a writer's, or else reads the file alone."""
+
+    def __init__(self, backend: SqliteBackend, uri: str) -> None:
+        path = backend.files[0]
+        with TURN:
+            self._lock = SharedLock(path, backend.label)
+            try:
+                wal, shm, journal = (os.path.exists(path + end) for end in SIDE_SUFFIXES)
+                wal = wal and (shm or os.path.getsize(path + "-wal") > 0)
+                self.reusable = wal
+                self._modified = None if wal or journal else os.stat(path).st_mtime_ns
+                if self._modified is not None:
+                    mode = "ro&immutable=1"
+                else:
+                    mode = "rw" if os.access(path, os.W_OK) else "ro&readonly_shm=1"
+                super().__init__(backend, f"{uri}?mode={mode}")
+            except BaseException:
+                self._lock.release()
+                raise
+
+    def is_stale(self) -> bool:
+        return self._modified is not None and os.stat(self._backend.files[0]).st_mtime_ns != self._modified
+
+    def close(self) -> None:
+        with TURN:
+            super().close()
+            self._lock.release()

@@ -1,0 +1,72 @@
+"""SQLite files that are damaged, altered, private, or on unusual file systems."""
+
+import errno
+import fcntl
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path, PureWindowsPath
+
+import pytest
+
+from ngramstore import Store
+from ngramstore.db import sqlite as engine
+from ngramstore.db.database import Database
+from tests.corpora import HARBOUR
+from tests.reference import assert_holds, sql
+
+
+def test_check_names_the_damaged_file(cli):
+    cli("ingest", HARBOUR, "--db", "m.db")
+    [(page,)] = sql("m.db", "SELECT rootpage FROM sqlite_master WHERE name = 'ngramstore_ngrams'")
+    with open("m.db", "r+b") as file:
+        file.seek((page - 1) * 16384)
+        file.write(b"\xff" * 64)
+    cli("db", "check", "--db", "m.db").assert_error("m.db is damaged")
+
+
+@pytest.mark.parametrize("columns", ["count, continuation", "prefix, count DESC, continuation"])
+def test_an_added_index_changes_no_answer(columns):
+    def answers():
+        with Store("m.db") as store:
+            model = store.model()
+            return model.generate_many(3, seed=1), model.score("The tide is out."), model.perplexity([HARBOUR] * 9)
+
+    with Store("m.db") as store:
+        store.model(create=True).ingest(HARBOUR)
+    before = answers()
+    sql("m.db", f"CREATE INDEX theirs ON ngramstore_ngrams (model_id, n, {columns})")
+    assert answers() == before
+
+
+def test_a_utf16_file_is_refused_and_left_alone(cli):
+    with closing(sqlite3.connect("m.db")) as connection:
+        connection.executescript("PRAGMA encoding = 'UTF-16le'; CREATE TABLE theirs (a)")
+    before = Path("m.db").read_bytes()
+    cli("learn", "a", "--db", "m.db").assert_error("UTF-16", "UTF-8")
+    assert Path("m.db").read_bytes() == before
+
+
+def test_a_unc_path_becomes_a_uri_that_sqlite_takes(tmp_path):
+    # Two slashes at the start of a path mean the same as one here, so the "server" is the first folder.
+    uri = engine.file_uri(PureWindowsPath(f"/{tmp_path}/a #1.db"))
+    with closing(sqlite3.connect(uri, uri=True)) as connection:
+        connection.execute("CREATE TABLE a (b)")
+    assert os.listdir() == ["a #1.db"]
+
+
+def unsupported(*_):
+    raise OSError(errno.ENOTSUP, "Operation not supported")
+
+
+@pytest.mark.parametrize(("module", "call"), [(os, "fsync"), (fcntl, "flock")])
+def test_a_file_system_that_lacks_a_call(cli, monkeypatch, module, call):
+    monkeypatch.setattr(module, call, unsupported)
+    assert cli("learn", "a b", "--db", "m.db").status == 0
+    assert os.listdir() == ["m.db"]
+    assert_holds("m.db", ["a b"])
+
+
+def test_commits_ask_for_a_full_sync_on_macos():
+    with closing(Database(":memory:")) as database:
+        assert database.read(lambda connection: connection.rows("PRAGMA fullfsync")) == [(1,)]
