@@ -25,17 +25,24 @@ def test_check_names_the_damaged_file(cli):
     cli("db", "check", "--db", "m.db").assert_error("m.db is damaged")
 
 
-@pytest.mark.parametrize("columns", ["count, continuation", "prefix, count DESC, continuation"])
+@pytest.mark.parametrize(
+    "columns", ["count, continuation", "count DESC, word, prefix, continuation", "prefix, count DESC, continuation"]
+)
 def test_an_added_index_changes_no_answer(columns):
     def answers():
         with Store("m.db") as store:
             model = store.model()
-            return model.generate_many(3, seed=1), model.score("The tide is out."), model.perplexity([HARBOUR] * 9)
+            return (
+                model.generate_many(3, seed=1),
+                model.score("The tide is out."),
+                model.score_many(["The tide is out."] * 2000)[0],
+            )
 
     with Store("m.db") as store:
         store.model(create=True).ingest(HARBOUR)
     before = answers()
     sql("m.db", f"CREATE INDEX theirs ON ngramstore_ngrams (model_id, n, {columns})")
+    sql("m.db", "ANALYZE")
     assert answers() == before
 
 

@@ -80,6 +80,35 @@ def forked_as(user, work):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs two users")
+def test_the_owner_closes_just_as_a_reader_opens(monkeypatch):
+    opened, looked, closed = (multiprocessing.get_context("fork").Event() for _ in range(3))
+
+    def late_connect(*arguments, plain=sqlite3.connect, **options):
+        looked.set()
+        assert closed.wait(60)
+        return plain(*arguments, **options)
+
+    def read():
+        monkeypatch.setattr(sqlite3, "connect", late_connect)
+        assert opened.wait(60)
+        with Store(path) as store:
+            assert store.model().counts("a") == {"b": 1, "c": 1}
+
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o1777)
+        with Store(path := Path(folder, "m.db")) as store:
+            store.model(create=True).learn("a b")
+            store.model().counts("a")
+            reader = forked_as(65534, read)
+            store.model().learn("a c")
+            opened.set()
+            assert looked.wait(60)
+        closed.set()
+        assert os.waitpid(reader, 0)[1] == 0
+        assert {file.stat().st_uid for file in Path(folder).iterdir()} == {0}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs two users")
 def test_readers_that_cannot_write_leave_nothing_in_the_owners_way():
     owner, guest = 65533, 65534
     with tempfile.TemporaryDirectory() as folder:
