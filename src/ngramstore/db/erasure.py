@@ -41,7 +41,8 @@ class Eraser:
                 self._try_later()
 
     def _try_later(self) -> None:
-        self._timer = threading.Timer(self._not_before - time.monotonic(), self._try_again)
+        # Never at once, or the thread would compete with the call that is about to return.
+        self._timer = threading.Timer(max(self._not_before - time.monotonic(), 0.01), self._try_again)
         self._timer.daemon = True
         with suppress(RuntimeError):  # no thread starts once Python is exiting, and `finish` is then near
             self._timer.start()
