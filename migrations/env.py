@@ -15,7 +15,17 @@ def is_ours(name: str | None, kind: str, _parents: object) -> bool:
 
 
 def run(connection: Connection) -> None:
-    context.configure(connection, target_metadata=metadata, version_table=VERSION_TABLE, include_name=is_ours)
+    def is_comparable(item: object, *_: object) -> bool:
+        # SQLite has no identity columns, and older releases of Alembic report that as a difference.
+        return connection.dialect.name != "sqlite" or getattr(item, "identity", None) is None
+
+    context.configure(
+        connection,
+        target_metadata=metadata,
+        version_table=VERSION_TABLE,
+        include_name=is_ours,
+        include_object=is_comparable,
+    )
     context.run_migrations()
 
 
