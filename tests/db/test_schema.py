@@ -1,11 +1,14 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from alembic.script import ScriptDirectory
 
+from ngramstore import Store
 from ngramstore.db.connection import SCHEMA_VERSIONS
+from ngramstore.db.database import Database
 from tests.corpora import ROOT, as_text, zipf_lines
 from tests.reference import assert_holds, sql
 
@@ -80,3 +83,20 @@ def test_a_prefix_lookup_through_the_views_uses_the_key(store, db):
             )
             assert all("Task Count: 1" in line for line in plan if "Task Count" in line), plan
             assert ("citus" in db) == any("Task Count" in line for line in plan)
+
+
+def test_a_lookup_of_many_prefixes_uses_the_key(server_db):
+    with Store(server_db) as store:
+        store.model(create=True).learn(as_text(zipf_lines(6000)))
+        store.vacuum()
+    query = "SELECT word, count FROM ngramstore_ngrams WHERE model_id = 1 AND n = 4 AND prefix {among}"
+    prefixes = [f"w1 w2 w{number}" for number in range(500)]
+
+    def explain(connection):
+        run = connection.rows
+        connection.rows = lambda sql, parameters: run(f"EXPLAIN {sql}", parameters)
+        return [line for (line,) in connection.rows_among(query, [], prefixes)]
+
+    with closing(Database(server_db)) as database:
+        plan = database.read(explain)
+    assert any("Index Cond" in line and "prefix" in line for line in plan), plan

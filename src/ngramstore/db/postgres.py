@@ -42,6 +42,11 @@ def _lines(values: list[Any]) -> str:
     return "\n".join(values)
 
 
+def _any_of(array: str, length: int) -> str:
+    """For Citus. A short list picks its shards. A long one hides in a subquery, or each shard would be scanned."""
+    return f"= ANY({array})" if length <= _FEW_ROWS else f"= ANY((SELECT {array})::text[])"
+
+
 class PostgresConnection(Connection):
     dialect = "postgresql+psycopg"
     engine_options: ClassVar[dict[str, Any]] = {"use_native_hstore": False}
@@ -188,7 +193,8 @@ class PostgresConnection(Connection):
     def _delete_counts(self, model_id: int, n: int, prefixes: list[str], words: list[str]) -> None:
         ours = f"FROM ngramstore_ngrams WHERE model_id = {model_id:d} AND n = {n:d}"
         if self.has_citus:
-            self.rows(f"DELETE {ours} AND count = 0 AND prefix = ANY({_LIST} || ''::text)", [_lines(prefixes)])
+            among = _any_of(f"{_LIST} || ''::text", len(prefixes))
+            self.rows(f"DELETE {ours} AND count = 0 AND prefix {among}", [_lines(prefixes)])
             return
         self.rows(
             f"""DELETE FROM ngramstore_ngrams WHERE ctid = ANY(ARRAY(
@@ -201,7 +207,7 @@ class PostgresConnection(Connection):
         if len(values) == 1:
             return self.rows(sql.format(among="= ?"), [*parameters, *values])
         if self.has_citus:
-            return self.rows(sql.format(among=f"= ANY({_LIST})"), [*parameters, _lines(values)])
+            return self.rows(sql.format(among=_any_of(_LIST, len(values))), [*parameters, _lines(values)])
         each = sql.format(among="= wanted")
         return self.rows(
             f"SELECT found.* FROM unnest({_LIST}) AS wanted, LATERAL ({each} OFFSET 0) AS found",
