@@ -81,6 +81,7 @@ class Model(Mixture):
         time: Moment | None = None,
         replace: bool = False,
         sync: bool = False,
+        restore_forgotten: bool = False,
         progress: Progress | None = None,
         **reading: Unpack[ReadArguments],
     ) -> IngestReport:
@@ -94,6 +95,7 @@ class Model(Mixture):
             None if time is None else stored_time(time),
             replace,
             sync,
+            restore_forgotten,
             progress,
         )
         return FileIngest(self._destination, paths, request).run()
@@ -124,23 +126,28 @@ class Model(Mixture):
         before: Moment | None = None,
         dry_run: bool = False,
         missing_ok: bool = False,
+        exact: bool = False,
+        all_hosts: bool = False,
         progress: Progress | None = None,
     ) -> ForgetReport:
         """Subtract the sources that have one of the names (or paths), every tag, and a time before `before`."""
-        from ngramstore.ingest.forget import Selection, forget
+        from ngramstore.ingest.forget import forget
+        from ngramstore.ingest.selection import Selection
 
-        return forget([self._destination], Selection.of(names, tags, before), dry_run, missing_ok, progress)
+        return forget(
+            [self._destination], Selection.of(names, tags, before, exact, all_hosts), dry_run, missing_ok, progress
+        )
 
     def sources(self, *, tags: Sequence[str] = ()) -> list[Source]:
         """The sources that have every one of the tags, in order of name."""
         from ngramstore.db.sources import SourceTable
-        from ngramstore.ingest.forget import Selection
+        from ngramstore.ingest.selection import Selection
 
         selection = Selection.of((), tags, None)
 
         def work(connection: Connection, state: ModelState) -> list[Source]:
             table = SourceTable(connection, state.id)
-            rows, _ = selection.find(table)
+            rows = selection.find(connection, state.id).rows
             held = table.tags_of(row.name for row in rows) if tags else table.all_tags()
             return [
                 Source(

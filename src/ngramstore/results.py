@@ -19,12 +19,16 @@ class IngestReport:
     sentences: int = 0
     tokens: int = 0
     failures: tuple[str, ...] = ()
+    forgotten: int = 0
+    """Records that were left out because they had been forgotten."""
 
 
 @dataclass(frozen=True, slots=True)
 class ForgetReport:
     removed: int
     names: tuple[str, ...]
+    other_hosts: int = 0
+    """Sources under the same paths that were left, because another host put them there."""
 
 
 @dataclass(frozen=True, slots=True)

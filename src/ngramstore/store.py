@@ -106,13 +106,16 @@ class Store:
         before: Moment | None = None,
         dry_run: bool = False,
         missing_ok: bool = False,
+        exact: bool = False,
+        all_hosts: bool = False,
         progress: Progress | None = None,
     ) -> ForgetReport:
-        """`Model.forget` in every model that has its text."""
-        from ngramstore.ingest.forget import Selection, forget
+        """`Model.forget` in every model."""
+        from ngramstore.ingest.forget import forget
+        from ngramstore.ingest.selection import Selection
 
-        destinations = list(map(self._destination, self._names_with_text()))
-        return forget(destinations, Selection.of(names, tags, before), dry_run, missing_ok, progress)
+        destinations = list(map(self._destination, self._database.read(models.names)))
+        return forget(destinations, Selection.of(names, tags, before, exact, all_hosts), dry_run, missing_ok, progress)
 
     def check(self, *, progress: Progress | None = None) -> list[CheckReport]:
         """`Model.check` for every model that has its text."""

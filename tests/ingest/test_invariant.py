@@ -59,7 +59,10 @@ def test_random_histories(store, db, monkeypatch):
                 elif self.disk.pop(path, None):
                     os.remove(path)
             self.model.ingest(self.folder, sync=True)
-            self._remove(self.files.keys() - self.disk.keys())
+            gone = self.files.keys() - self.disk.keys()
+            for path in self.disk.keys() - self.files.keys():
+                self._tag(path, {tag for old in gone if self.files[old] == self.disk[path] for tag in self.tags[old]})
+            self._remove(gone)
             self.files = dict(self.disk)
             for path in self.files:
                 self._tag(path, set())

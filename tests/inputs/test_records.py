@@ -147,7 +147,7 @@ def test_ingesting_an_export_again_replaces_its_set_of_records(on_db, db):
     assert [report[key] for key in ("added", "replaced", "unchanged", "removed")] == [1, 1, 1, 1]
     assert_holds(db, "abcaxy")
     on_db("forget", "other")
-    on_db("ingest", *CHAT[:3])
+    on_db("ingest", *CHAT[:3], "--replace")
     assert_holds(db, "axy")
     on_db("ingest", *CHAT)
     assert_holds(db, "axy")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ngramstore import IngestError, IngestReport, InputError, Store
+from ngramstore import IngestError, IngestReport, InputError, NotFoundError, Store
 from ngramstore.cli import options as o
 from ngramstore.cli.output import counted, notify, progress_bar, show, show_json
 from ngramstore.settings import DEFAULT_MEMORY
@@ -18,6 +18,8 @@ def show_report(report: IngestReport, json: bool) -> None:
         parts = [f"{getattr(report, change):,} {change}" for change in changes if getattr(report, change)]
         if report.duplicates:
             parts.append(f"{report.duplicates:,} identical to another file and counted once")
+        if report.forgotten:
+            parts.append(f"{report.forgotten:,} forgotten before and left out")
         if report.failures:
             parts.append(f"{len(report.failures):,} failed")
         size = f" ({counted(report.sentences, 'sentence')}, {counted(report.tokens, 'token')})"
@@ -40,7 +42,12 @@ def ingest(
     name: Annotated[str | None, Option("--name", metavar="NAME", help="Name the one file so, not by its path.")] = None,
     tag: o.Tags = None,
     time: o.Time = None,
-    replace: Annotated[bool, Option("--replace", help="Overwrite another host's file of the same path.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite another host's file of the same path, or records' names and tags.")
+    ] = False,
+    restore_forgotten: Annotated[
+        bool, Option("--restore-forgotten", help="Learn again the files' records that were forgotten.")
+    ] = False,
     sync: Annotated[bool, Option("--sync", help="Also forget the folder's files that no longer exist.")] = False,
     encoding: o.Encoding = None,
     format: o.Format = None,
@@ -53,6 +60,7 @@ def ingest(
     include: o.Include = None,
     exclude: o.Exclude = None,
     memory: o.Memory = DEFAULT_MEMORY,
+    timeout: o.Timeout = None,
     db: o.Db = o.DEFAULT_DB,
     model: o.ModelName = o.DEFAULT_MODEL,
     json: o.Json = False,
@@ -61,7 +69,7 @@ def ingest(
 
     Example: ngramstore ingest examples/harbour.txt
     """
-    with Store(db, memory=memory) as store, progress_bar() as progress:
+    with Store(db, memory=memory, timeout=timeout) as store, progress_bar() as progress:
         target = store.model(
             model, create=True, lazy=True, order=order, tokenizer=tokenizer, lowercase=lowercase or None
         )
@@ -73,6 +81,7 @@ def ingest(
                 time=time,
                 replace=replace,
                 sync=sync,
+                restore_forgotten=restore_forgotten,
                 progress=progress,
                 split=split,
                 encoding=encoding,
@@ -100,6 +109,7 @@ def learn(
     name: Annotated[str | None, Option("--name", metavar="NAME", help="A name to replace or forget it by.")] = None,
     tag: o.Tags = None,
     time: o.Time = None,
+    timeout: o.Timeout = None,
     db: o.Db = o.DEFAULT_DB,
     model: o.ModelName = o.DEFAULT_MODEL,
     json: o.Json = False,
@@ -108,7 +118,7 @@ def learn(
 
     Example: ngramstore learn "A dog is barking." --name message-17 --tag user:alice
     """
-    with Store(db) as store:
+    with Store(db, timeout=timeout) as store:
         target = store.model(
             model, create=True, lazy=True, order=order, tokenizer=tokenizer, lowercase=lowercase or None
         )
@@ -125,25 +135,37 @@ def forget(
     dry_run: Annotated[bool, Option("--dry-run", help="List what would go, and change nothing.")] = False,
     missing_ok: Annotated[bool, Option("--missing-ok", help="Succeed even if nothing matches.")] = False,
     all_models: Annotated[bool, Option("--all-models", help="Forget in every model of the database.")] = False,
-    vacuum: Annotated[bool, Option("--vacuum", help="Then rewrite the file, or vacuum the tables.")] = False,
+    exact: Annotated[bool, Option("--exact", help="Take each NAME as a source's name, never as a path.")] = False,
+    all_hosts: Annotated[
+        bool, Option("--all-hosts", help="On Postgres, also other hosts' files at the paths.")
+    ] = False,
+    vacuum: o.Vacuum = None,
     memory: o.Memory = DEFAULT_MEMORY,
+    timeout: o.Timeout = None,
     db: o.Db = o.DEFAULT_DB,
     model: o.ModelName = o.DEFAULT_MODEL,
     json: o.Json = False,
 ) -> None:
     """Subtract sources, exactly, as if they had never been learned.
 
-    Example: ngramstore forget --tag user:alice --vacuum
+    Example: ngramstore forget --tag user:alice
     """
-    with Store(db, memory=memory) as store, progress_bar() as progress:
-        report = (store if all_models else store.model(model)).forget(
-            names or (),
-            tags=tag or (),
-            before=before,
-            dry_run=dry_run,
-            missing_ok=missing_ok,
-            progress=progress,
-        )
+    with Store(db, memory=memory, timeout=timeout, vacuum=vacuum is not False) as store, progress_bar() as progress:
+        try:
+            report = (store if all_models else store.model(model)).forget(
+                names or (),
+                tags=tag or (),
+                before=before,
+                dry_run=dry_run,
+                missing_ok=missing_ok,
+                exact=exact,
+                all_hosts=all_hosts,
+                progress=progress,
+            )
+        except NotFoundError:
+            if vacuum and not dry_run:
+                store.vacuum()
+            raise
         if vacuum and not dry_run:
             store.vacuum()
     if json:
@@ -152,3 +174,5 @@ def forget(
     for name in report.names if dry_run else ():
         show(name)
     show(f"{'would forget' if dry_run else 'forgot'} {counted(report.removed, 'source')}")
+    if report.other_hosts:
+        show(f"left {counted(report.other_hosts, 'source')} of other hosts; --all-hosts takes those too")

@@ -37,6 +37,11 @@ class SourceRow(NamedTuple):
         """The name of the file that it came from: its own, unless it is a record."""
         return self.file or self.name
 
+    @property
+    def key(self) -> str:
+        """What follows `FILE#` in a record's name."""
+        return self.name[len(self.origin) + 1 :]
+
 
 class ChunkRow(NamedTuple):
     id: int

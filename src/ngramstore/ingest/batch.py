@@ -1,15 +1,19 @@
 """Sources that have been read and tokenised, and wait for the write lock."""
 
 import hashlib
+import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from ngramstore.db.sources import Tags
 from ngramstore.errors import OutputError
+from ngramstore.ingest.record_fields import RecordFields
 from ngramstore.settings import Settings
 from ngramstore.stored_tokens import Packer
+from ngramstore.text.blocks import text_blocks
 from ngramstore.text.sentences import Block, split_sentences
 from ngramstore.text.tokens import Tokenizer
 
@@ -30,30 +34,56 @@ class Chunk(NamedTuple):
 
 @dataclass(slots=True)
 class Draft:
+    """A source to be."""
+
     name: str
     kind: str
     digest: str
-    chunks: list[Chunk] | None
-    """None if the model was seen to hold this very content already."""
-    tags: list[str]
+    chunks: list[Chunk] | Callable[[], list[Chunk]]
+    """Or, if the model was seen to hold this very content, a way to get them should that no longer be so."""
+    tags: Tags
     time: str | None
     file: str | None = None
     host: str | None = None
     keep_empty: bool = False
-    keep_tags: bool = True
-    """Whether the tags of a source that it replaces carry over."""
+    file_digest: str | None = None
+    fields: RecordFields | None = None
+    earlier_copies: int = 0
+    """For a record without an id, how many before it in its file have the same content."""
 
     @property
     def origin(self) -> str:
-        """As for the `SourceRow` that it becomes."""
         return self.file or self.name
 
+    @property
+    def key(self) -> str:
+        return self.name[len(self.origin) + 1 :]
 
-class FileSources(NamedTuple):
-    """Any source that once came from the file and is not in `names` is stale. None while records are still to come."""
+    @property
+    def twin_key(self) -> Hashable:
+        """Sources that have the same one share their text. None for a source that always counts."""
+        if self.kind == "file":
+            return self.digest
+        return (self.file_digest, self.key, self.digest) if self.file_digest else None
+
+    def read_chunks(self) -> list[Chunk]:
+        if callable(self.chunks):
+            self.chunks = self.chunks()
+        return self.chunks
+
+
+@dataclass(frozen=True)
+class FileRead:
+    """How one file was read."""
 
     host: str | None
-    names: set[str] | None
+    names: Collection[str] | None
+    """Any other source that once came from it is stale. None while records are still to come."""
+    fields: RecordFields | None = None
+    digest: str | None = None
+    tags: Collection[str] = ()
+    replace: bool = False
+    restore: bool = False
 
 
 def text_digest(texts: Iterable[str], split: str) -> str:
@@ -66,8 +96,10 @@ class Batch:
     def __init__(self, settings: Settings, memory: int) -> None:
         self.settings = settings
         self.drafts: dict[str, Draft] = {}
-        self.files: dict[str, FileSources] = {}
-        self._tokenizer = Tokenizer(settings.tokenizer, settings.lowercase)
+        self.files: dict[str, FileRead] = {}
+        self.is_gone: Callable[[str, str | None], bool] = lambda path, host: False
+        """Whether a file that a host once had is known to exist no longer."""
+        self._tokenizer = Tokenizer(settings.tokenizer, settings.lowercase, memory // 5)
         self._memory = memory
         self._cost = self._size = 0
         self._packer = Packer()
@@ -95,8 +127,12 @@ class Batch:
 
     def add(self, draft: Draft) -> None:
         if earlier := self.drafts.get(draft.name):
-            draft.tags = earlier.tags + draft.tags
+            draft.tags = earlier.tags | draft.tags
         self.drafts[draft.name] = draft
+
+    def tokenise_later(self, texts: list[str], split: str) -> Callable[[], list[Chunk]]:
+        self._cost += sum(map(sys.getsizeof, texts))
+        return lambda: self.tokenise(text_blocks(texts, split))
 
     def block_digest(self, block: Block) -> int:
         recipe = f"{self.settings.tokenizer} {self.settings.lowercase} {block.wrapped} {block.punctuated}\n"

@@ -10,15 +10,18 @@ from ngramstore.db.connection import Connection, CountRows
 from ngramstore.db.counts import CountTable
 from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
+from ngramstore.db.record_files import RecordFile, RecordFileTable
 from ngramstore.db.sources import SourceTable
 from ngramstore.errors import ArgumentError, ConflictError, CountsOnlyError, NotFoundError
 from ngramstore.ingest import update
-from ngramstore.ingest.batch import Batch, Chunk, Draft, FileSources
-from ngramstore.ingest.commit import commit
+from ngramstore.ingest.batch import Batch, Chunk, Draft, FileRead
+from ngramstore.ingest.commit import Commit
 from ngramstore.ingest.destination import Destination
-from ngramstore.ingest.forget import Selection
+from ngramstore.ingest.selection import Selection
 from ngramstore.results import IngestReport, Progress
 from ngramstore.stored_tokens import unpack
+
+MarkedFiles = dict[RecordFile, dict[str, int]]
 
 
 @dataclass(frozen=True)
@@ -47,25 +50,35 @@ class Copy:
     def _copy_text(self, seen: ModelState) -> IngestReport:
         """Counting the stored tokens again is quicker than reading the rows, and serves every kind of copy."""
         with Batch(seen.settings, self.origin.memory) as batch:
-            origin = self.origin.read(lambda connection, state: self._gather(connection, state, batch))
+            origin, files = self.origin.read(lambda connection, state: (state, self._gather(connection, state, batch)))
 
             def work(connection: Connection) -> IngestReport:
                 state = self._claim(connection, origin)
                 if self.counts_only:
                     report = self._count(connection, state, batch)
                 else:
-                    self._check_names(SourceTable(connection, state.id), batch)
-                    report = commit(connection, state, batch, self.origin.memory, self.progress, replace=True)
+                    report = self._commit(connection, state, batch, files)
                 if self.counts_only or not (report.added or report.replaced or report.unchanged):
                     models.save(connection, state)
                 return report
 
             return self.target.write(self.name, work, create=True, handout=True)
 
-    def _gather(self, connection: Connection, state: ModelState, batch: Batch) -> ModelState:
+    def _commit(self, connection: Connection, state: ModelState, batch: Batch, files: MarkedFiles) -> IngestReport:
+        table = RecordFileTable(connection, state.id)
+        self._check_names(SourceTable(connection, state.id), batch)
+        held = table.named(file.name for file in files)
+        table.put([file for file in files if self.replace or file.name not in held])
+        report = Commit(connection, state, batch).run(self.origin.memory, self.progress)
+        for file, marks in files.items():
+            ours = table.marks_among(file.name, marks)
+            table.put_marks(file.name, {mark: max(records, ours.get(mark, 0)) for mark, records in marks.items()})
+        return report
+
+    def _gather(self, connection: Connection, state: ModelState, batch: Batch) -> MarkedFiles:
         batch.clear()
         table = SourceTable(connection, state.id)
-        sources, _ = Selection([], self.tags).find(table)
+        sources = Selection([], self.tags).find(connection, state.id).rows
         if self.tags and not sources:
             raise NotFoundError(
                 f"no source of model {state.name!r} has every one of those tags; see ngramstore sources"
@@ -74,11 +87,14 @@ class Copy:
         for row, data in table.data_of(table.chunks_of({source.text_id for source in sources})):
             texts[row.text_id].append(batch.keep(row.digest, row.sentences, row.tokens, data))
         tags = table.tags_of(source.name for source in sources)
+        file_table = RecordFileTable(connection, state.id)
+        chosen = {source.file for source in sources}
+        files = {file.name: file for file in file_table.all() if file.name in chosen or not self.tags}
         for name, kind, digest, file, host, time, text_id, *_ in sources:
-            batch.add(
-                Draft(name, kind, digest, texts[text_id], list(tags.get(name, ())), time, file, host, keep_empty=True)
-            )
-        return state
+            draft = Draft(name, kind, digest, texts[text_id], tags.get(name, {}), time, file, host, keep_empty=True)
+            draft.file_digest = files[file].digest if file in files else None
+            batch.add(draft)
+        return {file: file_table.marks(name) for name, file in files.items()}
 
     def _claim(self, connection: Connection, origin: ModelState) -> ModelState:
         """The model to write to: the one that is there for a merge, else a new one."""
@@ -98,6 +114,7 @@ class Copy:
             raise ConflictError(f"{where} already exists; {fix}")
         if existing:
             models.drop(connection, existing)
+            connection.owe_vacuum()
         state = models.create(connection, self.name, origin.settings)
         state.revision = origin.revision - 1  # saving raises it to the original's
         state.counts_only = self.counts_only or origin.counts_only
@@ -113,7 +130,7 @@ class Copy:
         # A file that is whole on one side and records on the other would otherwise count twice.
         split = {str(row.file) for row in table.records_of(batch.drafts)}
         split |= set(table.named({draft.file for draft in batch.drafts.values() if draft.file}))
-        batch.files = dict.fromkeys(split, FileSources(None, set(batch.drafts)))
+        batch.files = dict.fromkeys(split, FileRead(None, set(batch.drafts), replace=True))
         if (clashes or split) and not self.replace:
             raise ConflictError(
                 f"both models have a source {min([*clashes, *split])!r}, with different content; "
@@ -121,7 +138,7 @@ class Copy:
             )
 
     def _count(self, connection: Connection, state: ModelState, batch: Batch) -> IngestReport:
-        chunks = list(dict.fromkeys(chunk for draft in batch.drafts.values() for chunk in draft.chunks or ()))
+        chunks = list(dict.fromkeys(chunk for draft in batch.drafts.values() for chunk in draft.read_chunks()))
         size = sum(chunk.tokens + 2 * chunk.sentences for chunk in chunks)
         texts = ((1, unpack(batch.data(chunk))) for chunk in chunks)
         update.apply(connection, state, texts, size, self.origin.memory, self.progress)
@@ -138,8 +155,23 @@ class Copy:
                     counts, continuations = np.array(numbers)
                     connection.load_counts([CountRows(state.id, n, list(prefixes), list(words), counts, continuations)])
             connection.after_load()
+            if not self.counts_only:
+                _copy_sources(source, origin, connection, state)
             state.totals = origin.totals
             models.save(connection, state)
             return IngestReport(sentences=state.sentences, tokens=state.tokens)
 
         return self.target.write(self.name, work, create=True, handout=True)
+
+
+def _copy_sources(source: Connection, origin: ModelState, connection: Connection, state: ModelState) -> None:
+    """What a counts-only model has learned since it was made can then be forgotten in its copies too."""
+    theirs, ours = SourceTable(source, origin.id), SourceTable(connection, state.id)
+    ours.add(theirs.all())
+    ours.add_tags(theirs.all_tags())
+    ours.add_chunks(theirs.data_of(theirs.all_chunks()))
+    their_files, our_files = RecordFileTable(source, origin.id), RecordFileTable(connection, state.id)
+    our_files.put(files := their_files.all())
+    for file in files:
+        our_files.put_marks(file.name, their_files.marks(file.name))
+    state.sources, state.next_id = origin.sources, origin.next_id

@@ -1,28 +1,34 @@
 """Ingests files: reads and tokenises them outside any lock, and commits a batch at a time."""
 
 import os
-import socket
-from collections.abc import Callable
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from functools import partial
+from typing import IO, TypeVar
 
 from ngramstore.db.connection import Connection
 from ngramstore.db.models import ModelState
-from ngramstore.db.sources import ChunkRow, SourceRow, SourceTable, inside
-from ngramstore.errors import ArgumentError, CountsOnlyError, IngestError, InputError
+from ngramstore.db.sources import ChunkRow, SourceRow, SourceTable, Tags, inside
+from ngramstore.errors import ArgumentError, IngestError, InputError
 from ngramstore.ingest import sync
-from ngramstore.ingest.batch import Batch, Chunk, Draft, FileSources, text_digest
-from ngramstore.ingest.commit import combined, commit
+from ngramstore.ingest.batch import Batch, Chunk, Draft, FileRead, text_digest
+from ngramstore.ingest.commit import Commit, combined
 from ngramstore.ingest.destination import Destination
+from ngramstore.ingest.record_fields import RecordFields
 from ngramstore.ingest.strings import generated_name
 from ngramstore.inputs.documents import Reader, opened
 from ngramstore.inputs.options import Paths, ReadOptions
-from ngramstore.inputs.walk import STDIN, File, Walk
+from ngramstore.inputs.walk import STDIN, File, Walk, read_errors
 from ngramstore.names import checked, checked_all
 from ngramstore.results import IngestReport, Progress
 from ngramstore.text.blocks import text_blocks
 
 T = TypeVar("T")
+_RECORDS_BETWEEN_CHECKS = 1024
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Request:
     time: str | None
     replace: bool
     sync: bool
+    restore_forgotten: bool
     progress: Progress | None
 
 
@@ -46,13 +53,15 @@ class FileIngest:
             raise ArgumentError("--name is for one file at a time; give several a --tag instead")
         self._folders = sync.synced_folders(self._walk) if request.sync else []
         self._state = destination.state()
-        if self._state and self._state.counts_only and request.sync:
-            raise CountsOnlyError(destination.name, "--sync")
         self._settings = self._state.settings if self._state else destination.wishes.with_defaults()
-        self._host = os.environ.get("NGRAMSTORE_HOST") or socket.gethostname()
+        self._host = sync.this_host()
         self._batch = Batch(self._settings, destination.memory)
+        self._batch.is_gone = self._is_gone
         self._report = IngestReport()
+        self._write: Callable[[Callable[[Connection, ModelState], IngestReport]], IngestReport]
+        self._write = partial(destination.write, settings=self._settings)
         self._known = {row.name: row for row in self._look(self._known_files)}
+        self._shared = any(self._look(lambda _, connection: [connection.shared_between_hosts]))
         self._bytes_read = 0
         self._bytes_in_all = sum(file.size for file in files)
 
@@ -69,7 +78,7 @@ class FileIngest:
         report = replace(report, failures=tuple(dict.fromkeys(report.failures)))
         if report.failures:
             raise IngestError(report)
-        if not (report.added or report.replaced or report.unchanged or report.removed):
+        if not (report.added or report.replaced or report.unchanged or report.removed or report.forgotten):
             skipped = f" ({report.skipped} skipped as empty, hidden, binary or excluded)" if report.skipped else ""
             raise InputError(f"found no text to learn{skipped}; check the paths")
         return report
@@ -88,8 +97,13 @@ class FileIngest:
         return [*named.values(), *members]
 
     def _vanished(self, table: SourceTable, connection: Connection) -> list[SourceRow]:
-        host = self._host if connection.shared_between_hosts else None
-        return sync.vanished(table, self._folders, host, self._walk.census)
+        return sync.vanished(table, self._folders, self._is_own, self._walk.census)
+
+    def _is_own(self, host: str | None) -> bool:
+        return host == self._host if self._shared else host is not None
+
+    def _is_gone(self, path: str, host: str | None) -> bool:
+        return self._is_own(host) and sync.is_gone(path, self._walk.census)
 
     def _try(self, file: File) -> None:
         name = self._request.name or (generated_name("stdin") if file.path == STDIN else file.name)
@@ -100,25 +114,62 @@ class FileIngest:
                 self._batch.drafts = {key: draft for key, draft in self._batch.drafts.items() if draft.file != name}
             self._walk.census.fail_file(file, error)
 
+    def _open(self, file: File) -> AbstractContextManager[Reader]:
+        return opened(file, self._request.options, self._settings.tokenizer)
+
     def _read(self, file: File, name: str) -> None:
-        request, tokenizer = self._request, self._settings.tokenizer
-        is_path = file.path != STDIN and request.name is None
-        kind = "text" if file.path == STDIN else "file"
-        draft = Draft(name, kind, "", None, request.tags, request.time, host=self._host if is_path else None)
+        request = self._request
+        host = self._host if file.path != STDIN and request.name is None else None
+        read = FileRead(host, {name}, None, None, request.tags, request.replace, request.restore_forgotten)
+        if request.options.describing_fields:
+            # A file's digest is needed before the first of its records is committed.
+            with _rereadable(file, self._destination.memory) as copy:
+                with self._open(copy) as reader:
+                    digest, fields = reader.content.digest(), RecordFields.of(request.options, reader.split)
+                if reader.has_records:
+                    read = replace(read, names=None, fields=fields, digest=None if file.path == STDIN else digest)
+                    unnamed = file.path == STDIN and request.name is None
+                    (self._read_records_at_once if unnamed else self._read_records)(copy, name, read)
+                else:
+                    self._read_whole(copy, name, read)
+        else:
+            self._read_whole(file, name, read)
+
+    def _read_whole(self, file: File, name: str, read: FileRead) -> None:
         old = self._known.get(name)
-        if old and file.rereadable and not request.options.describing_fields:
-            with opened(file, request.options, tokenizer) as reader:
-                if reader.content.digest() == old.digest:
-                    self._batch.add(replace(draft, digest=old.digest))
-                    return
-        with opened(file, request.options, tokenizer) as reader:
-            if reader.has_records and request.options.describing_fields:
-                names = self._read_records(reader, draft)
-            else:
-                chunks = self._tokenise(reader, old)
-                self._batch.add(replace(draft, chunks=chunks, digest=reader.content.digest()))
-                names = {name}
-        self._batch.files[name] = FileSources(draft.host, names)
+        kind = "text" if file.path == STDIN else "file"
+        draft = Draft(name, kind, "", [], dict.fromkeys(read.tags, False), self._request.time, host=read.host)
+        if old and file.rereadable:
+            with self._open(file) as reader:
+                draft.digest = reader.content.digest()
+        if old and draft.digest == old.digest:
+            draft.chunks = partial(self._read_again, file, old.digest)
+        else:
+            with self._open(file) as reader:
+                draft.chunks, draft.digest = self._tokenise(reader, old), reader.content.digest()
+            if not reader.content.size or (reader.has_records and not draft.chunks):
+                self._refuse_to_empty(name)
+        self._batch.add(draft)
+        self._batch.files[name] = read
+
+    def _read_again(self, file: File, digest: str) -> list[Chunk]:
+        """For a file that someone forgot or replaced after we had found it unchanged."""
+        try:
+            with self._open(file) as reader:
+                chunks = self._batch.tokenise(reader.blocks())
+                if reader.content.digest() == digest:
+                    return chunks
+        except OSError:
+            pass
+        raise InputError(f"{file.name} and its source both changed during the ingest; run it again")
+
+    def _refuse_to_empty(self, name: str) -> None:
+        """A failed download or export looks like this, and must not take away what was learned."""
+        if any(
+            row.tokens
+            for row in self._look(lambda table, _: [*table.named([name]).values(), *table.records_of([name])])
+        ):
+            raise InputError("is empty, so what was learned from it stays; to remove that, use forget")
 
     def _tokenise(self, reader: Reader, old: SourceRow | None) -> list[Chunk]:
         """A block that the source had before is copied from the store, not tokenised again."""
@@ -135,65 +186,107 @@ class FileIngest:
         found = self._look(lambda table, _: list(table.data_of([row])))
         return [self._batch.keep(row.digest, row.sentences, row.tokens, data) for now, data in found if now == row]
 
-    def _read_records(self, reader: Reader, whole: Draft) -> set[str]:
-        known = {row.name: row.digest for row in self._look(lambda table, _: table.records_of([whole.name]))}
+    def _read_records_at_once(self, file: File, name: str, read: FileRead) -> None:
+        """In one transaction: with no name, a second attempt could not tell which records the first left behind."""
+        self._commit([])
+        before, write = self._report, self._write
+
+        def work(connection: Connection, state: ModelState) -> IngestReport:
+            self._batch.clear()
+            self._report, self._write = IngestReport(), lambda step: step(connection, state)
+            self._read_records(file, name, read, is_new=True)
+            self._commit([])
+            return self._report
+
+        try:
+            before = combined(before, write(work))
+        finally:
+            self._batch.clear()
+            self._report, self._write = before, write
+
+    def _read_records(self, file: File, name: str, read: FileRead, is_new: bool = False) -> None:
+        batch, fields = self._batch, read.fields
+        assert fields
+        known = (
+            {} if is_new else dict(self._look(lambda table, _: [(r.name, r.digest) for r in table.records_of([name])]))
+        )
+        given: Tags = dict.fromkeys(read.tags, False)
+        if name in self._known:  # it was one source until now, and its records keep that one's tags
+            given |= dict.fromkeys(self._look(lambda table, _: list(table.tags_of([name]).get(name, ()))), False)
         names: set[str] = set()
-        # A row's number is no identity: after an edit above it, it belongs to another record, with other tags.
-        has_identity = bool(self._request.options.name_field)
-        for record in reader.records():
-            if whole.name not in self._batch.files:
-                self._batch.files[whole.name] = FileSources(whole.host, None)
-            try:
-                name = checked("source name", f"{whole.name}#{record.key}")
-                tags = whole.tags + checked_all("tag", record.tags)
-            except ArgumentError as error:
-                raise InputError(f"{record.place}: {error}") from None
-            if name in names:
-                raise InputError(f"{record.place} repeats the name {record.key!r}; give --name-field a unique field")
-            names.add(name)
-            digest = text_digest(record.texts if has_identity else record.texts + record.tags, reader.split)
-            chunks = (
-                None if known.get(name) == digest else self._batch.tokenise(text_blocks(record.texts, reader.split))
-            )
-            time = record.time or whole.time
-            self._batch.add(
-                Draft(name, "record", digest, chunks, tags, time, whole.name, whole.host, keep_tags=has_identity)
-            )
-            if len(names) % 1024 == 0:
-                self._show_progress(reader.content.size)
-                self._commit_if_full()
-        return names
+        copies: Counter[str] = Counter()
+        with self._open(file) as reader:
+            for record in reader.records():
+                batch.files[name] = read
+                try:
+                    source = checked("source name", f"{name}#{record.key}")
+                    tags = {**dict.fromkeys(checked_all("tag", record.tags), True), **given}
+                except ArgumentError as error:
+                    raise InputError(f"{record.place}: {error}") from None
+                if source in names:
+                    raise InputError(
+                        f"{record.place} repeats the name {record.key!r}; give --name-field a unique field"
+                    )
+                names.add(source)
+                # A row's number is no identity: after an edit above it, it belongs to another record.
+                digest = text_digest(record.texts if fields.name_field else record.texts + record.tags, reader.split)
+                draft = Draft(source, "record", digest, [], tags, record.time or self._request.time, name, read.host)
+                draft.file_digest, draft.fields = read.digest, fields
+                if not fields.name_field:
+                    draft.earlier_copies = copies[digest]
+                    copies[digest] += 1
+                if known.get(source) == digest:
+                    draft.chunks = batch.tokenise_later(record.texts, reader.split)
+                else:
+                    draft.chunks = batch.tokenise(text_blocks(record.texts, reader.split))
+                batch.add(draft)
+                if len(names) % _RECORDS_BETWEEN_CHECKS == 0:
+                    self._show_progress(reader.content.size)
+                    if self._commit_if_full():
+                        read = replace(read, restore=False)  # what is forgotten from now on stays so
+        if names:
+            batch.files[name] = replace(read, names=names)
+        elif is_new:
+            raise InputError("holds no records; check what was piped in")
+        else:
+            self._refuse_to_empty(name)
+            self._walk.census.skipped += 1
 
     def _show_progress(self, into_file: int) -> None:
         if self._request.progress:
             done = self._bytes_read + into_file
             self._request.progress("reading", done, self._bytes_in_all if done <= self._bytes_in_all else 0)
 
-    def _commit_if_full(self) -> None:
-        if self._batch.is_full:
+    def _commit_if_full(self) -> bool:
+        if full := self._batch.is_full:
             self._commit([])
+        return full
 
     def _commit(self, vanished: list[SourceRow]) -> None:
-        batch, request = self._batch, self._request
+        batch = self._batch
 
         def work(connection: Connection, state: ModelState) -> IngestReport:
-            return commit(
-                connection,
-                state,
-                batch,
-                self._destination.memory,
-                request.progress,
-                request.replace,
-                vanished,
-            )
+            return Commit(connection, state, batch, vanished).run(self._destination.memory, self._request.progress)
 
         if not (self._state or self._report.added or batch.has_text):
-            report = IngestReport(skipped=len(batch.drafts))
-        elif not (
-            batch.files or vanished or any(d.chunks is not None or d.tags or d.time for d in batch.drafts.values())
-        ):
-            report = IngestReport(unchanged=len(batch.drafts))
-        else:
-            report = self._destination.write(work, self._settings)
-        self._report = combined(self._report, report)
+            self._report = combined(self._report, IngestReport(skipped=len(batch.drafts)))
+        elif batch.files or vanished:
+            self._report = combined(self._report, self._write(work))
         batch.clear()
+
+
+@contextmanager
+def _rereadable(file: File, memory: int) -> Iterator[File]:
+    """The file or, for a pipe or an archive's member, a copy with no name."""
+    if file.rereadable:
+        yield file
+        return
+    with tempfile.SpooledTemporaryFile(max_size=memory // 32) as copy:
+        with read_errors(), file.open() as stream:
+            shutil.copyfileobj(stream, copy)
+
+        def rewound() -> AbstractContextManager[IO[bytes]]:
+            copy.seek(0)
+            return nullcontext(copy)
+
+        yield replace(file, open=rewound)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ngramstore.errors import ArgumentError
 from ngramstore.ingest.batch import Batch, Draft, text_digest
-from ngramstore.ingest.commit import combined, commit
+from ngramstore.ingest.commit import Commit, combined
 from ngramstore.ingest.destination import Destination
 from ngramstore.inputs.options import ReadOptions
 from ngramstore.names import checked, checked_all
@@ -32,7 +32,7 @@ def learn(destination: Destination, texts: Iterable[str | Text], split: str | No
             if not (state or report.added or batch.has_text):
                 return IngestReport(skipped=len(batch.drafts))
             return destination.write(
-                lambda connection, model: commit(connection, model, batch, destination.memory), settings
+                lambda connection, model: Commit(connection, model, batch).run(destination.memory), settings
             )
 
         for item in texts:
@@ -50,4 +50,4 @@ def _draft(batch: Batch, item: Text, split: str) -> Draft:
     tags = checked_all("tag", item.tags)
     time = None if item.time is None else stored_time(item.time)
     chunks = batch.tokenise(text_blocks([item.text], split))
-    return Draft(name, "text", text_digest([item.text], split), chunks, tags, time)
+    return Draft(name, "text", text_digest([item.text], split), chunks, dict.fromkeys(tags, False), time)

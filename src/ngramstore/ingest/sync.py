@@ -1,12 +1,21 @@
 """Finds the sources whose files are gone from a folder."""
 
 import os
+import socket
 import stat
+from collections.abc import Callable
 
 from ngramstore.db.sources import SourceRow, SourceTable, inside
 from ngramstore.errors import ArgumentError, InputError
+from ngramstore.inputs.path_names import path_of, source_name
 from ngramstore.inputs.walk import Census, Walk, is_archive
 from ngramstore.text.characters import printable
+
+_EMPTY = "is empty, as an unmounted disk would be; to remove its sources, use forget"
+
+
+def this_host() -> str:
+    return os.environ.get("NGRAMSTORE_HOST") or socket.gethostname()
 
 
 def synced_folders(walk: Walk) -> list[str]:
@@ -17,10 +26,8 @@ def synced_folders(walk: Walk) -> list[str]:
         raise ArgumentError("--sync needs a folder to compare with the model")
     for folder in set(folders) - archives:
         if not any(file.path.startswith(os.path.join(folder, "")) for file in walk.found) and _is_empty(folder):
-            raise InputError(
-                printable(f"{folder} is empty, as an unmounted disk would be; to remove its sources, use forget")
-            )
-    return [os.path.join(printable(folder), "") for folder in folders]
+            raise InputError(printable(f"{folder} {_EMPTY}"))
+    return [os.path.join(source_name(folder), "") for folder in folders]
 
 
 def _is_empty(folder: str) -> bool:
@@ -32,17 +39,28 @@ def _is_empty(folder: str) -> bool:
     return True
 
 
-def vanished(table: SourceTable, folders: list[str], host: str | None, census: Census) -> list[SourceRow]:
-    """`host` is None where every path counts as this host's."""
-    rows = [
-        row for folder in folders for row in table.between(*inside(folder)) if row.host and host in (None, row.host)
-    ]
-    gone = {path for path in {row.origin for row in rows} if _is_gone(path, census)}
-    return [row for row in rows if row.origin in gone]
+def vanished(
+    table: SourceTable, folders: list[str], is_own: Callable[[str | None], bool], census: Census
+) -> list[SourceRow]:
+    """The sources to forget. Those under a folder that is there and empty stay, and that counts as a failure."""
+    rows = [row for folder in folders for row in table.between(*inside(folder)) if is_own(row.host)]
+    gone = {name: _nearest_existing(path_of(name)) for name in {row.origin for row in rows} if is_gone(name, census)}
+    emptied = {
+        place for place in set(gone.values()) - set(map(path_of, gone)) if os.path.isdir(place) and _is_empty(place)
+    }
+    census.failures += [f"{source_name(folder)}: {_EMPTY}" for folder in sorted(emptied)]
+    return [row for row in rows if row.origin in gone and gone[row.origin] not in emptied]
 
 
-def _is_gone(path: str, census: Census) -> bool:
-    if path in census.names:
+def _nearest_existing(path: str) -> str:
+    while not os.path.lexists(path):
+        path = os.path.dirname(path)
+    return path
+
+
+def is_gone(name: str, census: Census) -> bool:
+    path = path_of(name)
+    if name in census.names:
         return os.path.isdir(path)
     try:
         return stat.S_ISDIR(os.lstat(path).st_mode)
@@ -50,9 +68,8 @@ def _is_gone(path: str, census: Census) -> bool:
         pass
     except OSError:
         return False
-    while not os.path.lexists(path):
-        path = os.path.dirname(path)
+    path = _nearest_existing(path)
     if is_archive(path) and os.path.isfile(path):
-        return path in census.archives  # a member is gone only if its archive was listed without it
+        return source_name(path) in census.archives  # a member is gone only if its archive was listed without it
     # A link that leads nowhere is a disk that is not mounted, not a folder that was emptied.
     return os.path.exists(path)

@@ -1,7 +1,7 @@
 """Takes sources out of a model and puts others in, counting only the chunks that differ."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import chain, zip_longest
 
@@ -15,27 +15,31 @@ from ngramstore.stored_tokens import unpack
 from ngramstore.times import stored_time
 
 
-class Exchange:
-    """One change of sources, under the write lock. The caller saves the model's state."""
+class SourceChange:
+    """One change of sources, under the write lock. The caller sees to the tags of those that stay, and saves."""
 
     def __init__(
-        self, connection: Connection, state: ModelState, leaving: list[SourceRow], arriving: list[Draft]
+        self,
+        connection: Connection,
+        state: ModelState,
+        leaving: list[SourceRow],
+        arriving: list[Draft],
+        twins: Mapping[Hashable, SourceRow],
     ) -> None:
-        """A source that is replaced is in both lists."""
+        """A source that is replaced is in both lists. `twins` has, by `Draft.twin_key`, a source to share with."""
         self._connection = connection
         self._state = state
         self._table = SourceTable(connection, state.id)
         self._leaving = {row.name: row for row in leaving}
+        self._twins = dict(twins)
         self._added: list[tuple[ChunkRow, Chunk]] = []
         self._now = stored_time(datetime.now(UTC))
-        self.duplicates = 0
+        self.duplicates: set[str] = set()
 
-        # Identical files share one text, which stays for as long as any of them does.
-        wanted = {draft.digest for draft in arriving if draft.kind == "file"}
-        holders = self._table.files_with(wanted | {row.digest for row in leaving if row.kind == "file"})
-        self._twins = {row.digest: row for row in holders}
-        self._held = {row.digest for row in holders if row.name not in self._leaving}
-        kept = {row.text_id for row in holders if row.digest in self._held or row.digest in wanted}
+        # A shared text stays for as long as any source holds it.
+        shareable = [row.text_id for row in chain(leaving, twins.values()) if row.kind != "text"]
+        self._held = {row.text_id for row in self._table.holders(shareable) if row.name not in self._leaving}
+        kept = self._held | {twins[draft.twin_key].text_id for draft in arriving if draft.twin_key in twins}
         self._released: dict[int, list[ChunkRow]] = {row.text_id: [] for row in leaving if row.text_id not in kept}
         for chunk in self._table.chunks_of(self._released):
             self._released[chunk.text_id].append(chunk)
@@ -44,21 +48,17 @@ class Exchange:
         self._removed += chain.from_iterable(self._released.values())
 
     def _place(self, draft: Draft) -> SourceRow:
-        chunks = draft.chunks or []
-        twin = self._twins.get(draft.digest) if draft.kind == "file" else None
-        if twin:
+        if twin := self._twins.get(draft.twin_key):
             text = twin.text_id, twin.sentences, twin.tokens
-            self.duplicates += draft.digest in self._held
+            if twin.text_id in self._held:
+                self.duplicates.add(draft.name)
         else:
-            text = (
-                self._store(draft.name, chunks),
-                sum(c.sentences for c in chunks),
-                sum(c.tokens for c in chunks),
-            )
+            chunks = draft.read_chunks()
+            text = self._store(draft.name, chunks), sum(c.sentences for c in chunks), sum(c.tokens for c in chunks)
         row = SourceRow(draft.name, draft.kind, draft.digest, draft.file, draft.host, draft.time or self._now, *text)
-        if draft.kind == "file":
-            self._twins[draft.digest] = row
-            self._held.add(draft.digest)
+        if draft.twin_key:
+            self._twins[draft.twin_key] = row
+            self._held.add(row.text_id)
         return row
 
     def _store(self, name: str, chunks: list[Chunk]) -> int:
@@ -83,10 +83,13 @@ class Exchange:
         def new_data() -> Iterator[tuple[ChunkRow, bytes]]:
             return ((row, batch.data(chunk)) for row, chunk in added if batch)
 
+        gone = self._leaving.keys() - {row.name for row in self.rows}
         table.delete(self._leaving)
-        table.delete_tags(self._leaving.keys() - {row.name for row in self.rows})
+        table.delete_tags(gone)
         table.add(self.rows)
         state.sources += len(self.rows) - len(self._leaving)
+        if gone or self._removed:
+            self._connection.owe_vacuum()
 
         if not added and not state.counts_only and 2 * sum(row.tokens for row in self._removed) > state.tokens:
             table.delete_chunks(self._removed)  # less stays than goes, so counting what stays is quicker

@@ -1,0 +1,55 @@
+"""The options by which a file's records became sources, and whether others may take their place."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from ngramstore.db.record_files import RecordFile
+from ngramstore.inputs.fields import folded
+from ngramstore.inputs.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class RecordFields:
+    field: str | None
+    name_field: str | None
+    tag_fields: dict[str, str]
+    time_field: str | None
+    split: str
+
+    @classmethod
+    def of(cls, options: ReadOptions, split: str) -> Self:
+        return cls(options.field, options.name_field, dict(options.tag_fields or {}), options.time_field, split)
+
+    @classmethod
+    def stored(cls, file: RecordFile) -> Self | None:
+        return cls(**json.loads(file.fields)) if file.fields else None
+
+    def as_json(self) -> str:
+        return json.dumps(asdict(self), sort_keys=True)
+
+    def as_flags(self) -> str:
+        values = [("field", self.field), ("name-field", self.name_field), ("time-field", self.time_field)]
+        values += [("tag-field", f"{label}={path}") for label, path in self.tag_fields.items()]
+        return " ".join(f"--{flag} {value}" for flag, value in values if value)
+
+    def keeps_all_of(self, earlier: "RecordFields") -> bool:
+        """Whether records read this way have the ids, tags and times that they had."""
+        return (
+            (not earlier.name_field or _same(self.name_field, earlier.name_field))
+            and self.tag_fields.keys() >= earlier.tag_fields.keys()
+            and (not earlier.time_field or bool(self.time_field))
+        )
+
+    def knows_records_as(self, earlier: "RecordFields") -> bool:
+        """Whether the marks that were made then still fit."""
+        if self.name_field or earlier.name_field:
+            return _same(self.name_field, earlier.name_field)
+        same_tags = [(label, folded(path)) for label, path in sorted(self.tag_fields.items())] == [
+            (label, folded(path)) for label, path in sorted(earlier.tag_fields.items())
+        ]
+        return same_tags and self.split == earlier.split and _same(self.field, earlier.field)
+
+
+def _same(path: str | None, other: str | None) -> bool:
+    return folded(path or "") == folded(other or "")
