@@ -195,7 +195,7 @@ class Model(Mixture):
         from ngramstore.ingest.copying import Copy
 
         name = checked("model name", self.name if name is None else name)
-        database = Database(os.fspath(target))
+        database = Database(os.fspath(target), copy_of=self._destination.database)
         try:
             labels = checked_all("tag", tags)
             return Copy(self._destination, database, name, merge, replace, counts_only, labels, progress).run()

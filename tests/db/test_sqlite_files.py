@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import sqlite3
+import stat
 from contextlib import closing
 from pathlib import Path, PureWindowsPath
 
@@ -77,3 +78,17 @@ def test_a_file_system_that_lacks_a_call(cli, monkeypatch, module, call):
 def test_commits_ask_for_a_full_sync_on_macos():
     with closing(Database(":memory:")) as database:
         assert database.read(lambda connection: connection.rows("PRAGMA fullfsync")) == [(1,)]
+
+
+@pytest.mark.parametrize("can_lock", [True, False])
+@pytest.mark.parametrize("original", [0o600, 0o640])
+def test_a_copy_is_no_more_readable_than_the_original(cli, monkeypatch, original, can_lock):
+    cli("learn", "a b", "--db", "m.db")
+    os.chmod("m.db", original)
+    left_by_a_crash = Path("copy.db.ngramstore-draft")
+    left_by_a_crash.touch(), left_by_a_crash.chmod(0o644)
+    if not can_lock:
+        monkeypatch.setattr(fcntl, "flock", unsupported)
+    assert cli("copy", "copy.db", "--db", "m.db").status == 0
+    assert stat.S_IMODE(os.stat("copy.db").st_mode) & ~original == 0
+    assert_holds("copy.db", ["a b"])

@@ -138,7 +138,7 @@ def test_readers_that_cannot_write_leave_nothing_in_the_owners_way():
 
 @pytest.mark.parametrize(
     "command",
-    [["drop", "default", "--yes"], ["rebuild"], ["db", "vacuum"], ["db", "upgrade"]],
+    [["drop", "default", "--yes"], ["rebuild"], ["db", "vacuum"], ["db", "upgrade"], ["copy", "m.db", "--as", "b"]],
 )
 def test_a_wait_for_a_writer_ends_at_the_timeout(model, cli, command):
     before = model.info()
