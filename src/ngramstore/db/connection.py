@@ -76,13 +76,8 @@ class Connection(ABC):
     def schema_version(self) -> str | None: ...
 
     @abstractmethod
-    def begin_read(self, models: Sequence[str]) -> None: ...
-
-    def begin_versioned_read(self, models: Sequence[str]) -> str | None:
-        """`begin_read`, returning the version of a schema that is known to exist."""
-        self.begin_read(models)
-        versions = self.rows(f"SELECT version_num FROM {VERSION_TABLE}")
-        return versions[0][0] if versions else None
+    def begin_read(self, models: Sequence[str]) -> str | None:
+        """Start a snapshot, and return the version of the schema, which must exist."""
 
     def end_read(self) -> None:
         self.commit()

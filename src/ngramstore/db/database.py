@@ -65,7 +65,7 @@ class Database:
         """Run `work` on one committed state of `models`. Work that has effects outside is not `repeatable`."""
 
         def attempt(connection: Connection) -> T:
-            self._require_current(connection.begin_versioned_read(models))
+            self._require_current(connection.begin_read(models))
             try:
                 try:
                     result = work(connection)

@@ -105,13 +105,16 @@ class PostgresConnection(Connection):
         digest = hashlib.sha256(repr(("ngramstore", self._schema, *parts)).encode()).digest()
         return int.from_bytes(digest[:8]) >> 1
 
-    def begin_read(self, models: Sequence[str]) -> None:
-        if not self.has_citus:
-            self.rows(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings}")
-            return
-        # Shards share no snapshot. So readers hold a gate open, and a commit passes while none is reading.
-        gates = "".join(f"; SELECT pg_advisory_xact_lock_shared({self._key('gate', name)})" for name in models)
-        self.rows(f"BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; {self._settings}{gates}")
+    def begin_read(self, models: Sequence[str]) -> str | None:
+        begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings}"
+        if self.has_citus:
+            # Shards share no snapshot. So readers hold a gate open, and a commit passes while none is reading.
+            gates = "".join(f"; SELECT pg_advisory_xact_lock_shared({self._key('gate', name)})" for name in models)
+            begin = f"BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; {self._settings}{gates}"
+        self._cursor.execute(f"{begin}; SELECT version_num FROM {VERSION_TABLE}")
+        while self._cursor.nextset():
+            pass
+        return next((version for (version,) in self._cursor.fetchall()), None)
 
     def begin_write(self, model: str | None) -> None:
         self._lock = self._key("write", model)

@@ -179,8 +179,10 @@ class SqliteConnection(Connection):
         versions = exists and self.rows(f"SELECT version_num FROM {VERSION_TABLE}")
         return versions[0][0] if versions else None
 
-    def begin_read(self, models: Sequence[str]) -> None:
+    def begin_read(self, models: Sequence[str]) -> str | None:
         self.driver.execute("BEGIN")
+        versions = self.rows(f"SELECT version_num FROM {VERSION_TABLE}")
+        return versions[0][0] if versions else None
 
     def end_read(self) -> None:
         self.driver.execute("COMMIT")
