@@ -193,7 +193,8 @@ class SqliteConnection(Connection):
             self._ready_to_write = True
 
     def begin_write(self, model: str | None) -> None:
-        self.prepare_for_writers()
+        if model is not None:  # an upgrade leaves a copy that was handed out in its journal mode
+            self.prepare_for_writers()
         self._patiently(lambda: self.rows("BEGIN IMMEDIATE"))
         self._writing, self._forgetting, self._changes_before = True, False, self.driver.total_changes
 
