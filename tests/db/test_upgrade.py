@@ -112,10 +112,10 @@ def test_everything_is_kept_and_can_be_forgotten_exactly(old, cli):
         model = store.model()
         assert model.learn("A dog is barking.", name="first").unchanged == 1
         assert model.forget(tags=["user:al"]).removed == 1
-        assert model.forget("/tmp/corpus/tide.txt").removed == 1
+        assert model.forget("/tmp/corpus/tide.txt", all_hosts=True).removed == 1
         assert_holds(old, [TIDE, FERRY, BO, *STRINGS], 3)  # its twin remains
         assert model.forget(tags=["harbour"]).removed == 2
-        assert model.forget("/tmp/corpus/chat.csv").removed == 1
+        assert model.forget("/tmp/corpus/chat.csv", all_hosts=True).removed == 1
         assert model.check().ok
         store.model("new", create=True).learn("a")
     assert_holds(old, STRINGS, 3)
