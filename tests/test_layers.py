@@ -10,12 +10,15 @@ from tests.corpora import ROOT
 PACKAGE = ROOT / "src" / "ngramstore"
 # A module may import from its own package, and from any that is listed above its own line.
 LAYERS = [
-    {"results", "arrays", "publishing"},
-    {"errors", "vocabulary", "smoothing"},
-    {"settings", "times", "sampling", "counting", "stored_tokens", "text"},
-    {"names", "texts", "inputs", "db"},
+    {"results"},
+    {"errors"},
+    {"core"},
+    {"text"},
+    {"inputs", "db"},
+    {"index"},
     {"query"},
-    {"ingest", "generation", "scoring", "export"},
+    {"sources", "generation", "scoring", "formats"},
+    {"maintenance"},
     {"mixture"},
     {"model"},
     {"store"},

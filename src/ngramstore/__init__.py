@@ -5,6 +5,8 @@ import logging
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ngramstore.core.sampling import retemper, roulette, softmax
+    from ngramstore.core.texts import Text
     from ngramstore.errors import (
         ArgumentError,
         ConflictError,
@@ -40,9 +42,7 @@ if TYPE_CHECKING:
         TokenScore,
         Upgrade,
     )
-    from ngramstore.sampling import retemper, roulette, softmax
     from ngramstore.store import Store
-    from ngramstore.texts import Text
 
 __version__ = "0.1.0"
 __all__ = [
@@ -89,7 +89,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name in __all__:
-            for home in ("errors", "results", "texts", "sampling", "mixture", "model", "store"):
+            for home in ("errors", "results", "core.texts", "core.sampling", "mixture", "model", "store"):
                 if value := getattr(importlib.import_module(f"{__name__}.{home}"), name, None):
                     globals()[name] = value
                     return value

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar, Unpack
 
+from ngramstore.core.sampling import check_temperature
+from ngramstore.core.smoothing import SMOOTHINGS
 from ngramstore.errors import ArgumentError, at_least, one_of
 from ngramstore.generation.explanation import explain
 from ngramstore.generation.generator import Generator
@@ -12,8 +14,6 @@ from ngramstore.query.bans import bans
 from ngramstore.query.ranking import Members, Question
 from ngramstore.query.view import View, Views
 from ngramstore.results import Completion, Explanation, Prediction
-from ngramstore.sampling import check_temperature
-from ngramstore.smoothing import SMOOTHINGS
 
 T = TypeVar("T")
 MAX_SENTENCES = 10_000_000

@@ -10,15 +10,17 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar, Unpack
 
+from ngramstore.core.settings import check_order
+from ngramstore.core.smoothing import SMOOTHINGS, discounts
+from ngramstore.core.texts import Text
+from ngramstore.core.times import Moment, stored_time
 from ngramstore.db.connection import Connection
 from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
 from ngramstore.errors import ArgumentError, at_least, one_of
-from ngramstore.export.target import Output, endings, writing
-from ngramstore.ingest.destination import Destination
+from ngramstore.formats.target import Output, endings, writing
 from ngramstore.inputs.options import Paths, ReadArguments, ReadOptions
 from ngramstore.mixture import Mixture
-from ngramstore.names import checked, checked_all
 from ngramstore.query import lookups
 from ngramstore.query.view import View, Views
 from ngramstore.results import (
@@ -34,10 +36,8 @@ from ngramstore.results import (
     Source,
 )
 from ngramstore.scoring.sentences import score
-from ngramstore.settings import check_order
-from ngramstore.smoothing import SMOOTHINGS, discounts
-from ngramstore.texts import Text
-from ngramstore.times import Moment, stored_time
+from ngramstore.sources.destination import Destination
+from ngramstore.text.names import checked, checked_all
 
 T = TypeVar("T")
 EXPORT_FORMATS = ("arpa", "counts", "csv", "parquet")
@@ -86,7 +86,7 @@ class Model(Mixture):
         **reading: Unpack[ReadArguments],
     ) -> IngestReport:
         """Add files, folders, archives or "-". If some files fail, the rest go in and IngestError is raised."""
-        from ngramstore.ingest.files import FileIngest, Request
+        from ngramstore.sources.files import FileIngest, Request
 
         request = Request(
             ReadOptions(**reading),
@@ -114,7 +114,7 @@ class Model(Mixture):
 
     def learn_many(self, texts: Iterable[str | Text], *, split: str | None = None) -> IngestReport:
         """Add many strings, each as its own source, far faster than one at a time."""
-        from ngramstore.ingest.strings import learn
+        from ngramstore.sources.strings import learn
 
         return learn(self._destination, [texts] if isinstance(texts, str) else texts, split)
 
@@ -131,8 +131,8 @@ class Model(Mixture):
         progress: Progress | None = None,
     ) -> ForgetReport:
         """Subtract the sources that have one of the names (or paths), every tag, and a time before `before`."""
-        from ngramstore.ingest.forget import forget
-        from ngramstore.ingest.selection import Selection
+        from ngramstore.sources.forget import forget
+        from ngramstore.sources.selection import Selection
 
         return forget(
             [self._destination], Selection.of(names, tags, before, exact, all_hosts), dry_run, missing_ok, progress
@@ -141,7 +141,7 @@ class Model(Mixture):
     def sources(self, *, tags: Sequence[str] = ()) -> list[Source]:
         """The sources that have every one of the tags, in order of name."""
         from ngramstore.db.sources import SourceTable
-        from ngramstore.ingest.selection import Selection
+        from ngramstore.sources.selection import Selection
 
         selection = Selection.of((), tags, None)
 
@@ -164,7 +164,7 @@ class Model(Mixture):
 
     def rebuild(self, *, order: int | None = None, progress: Progress | None = None) -> ModelInfo:
         """Recount from the stored tokens, at another order if one is given."""
-        from ngramstore.ingest.rebuild import rebuild
+        from ngramstore.maintenance.rebuild import rebuild
 
         check_order(order)
         destination = self._destination
@@ -174,7 +174,7 @@ class Model(Mixture):
 
     def check(self, *, progress: Progress | None = None) -> CheckReport:
         """Compare every count and total with a recount of the stored tokens."""
-        from ngramstore.ingest.check import check
+        from ngramstore.maintenance.check import check
 
         return self._destination.read(
             lambda connection, state: check(connection, state, self._destination.memory, progress)
@@ -192,7 +192,7 @@ class Model(Mixture):
         progress: Progress | None = None,
     ) -> IngestReport:
         """Copy the model, or the sources with every one of the tags, into the database at a path or URL."""
-        from ngramstore.ingest.copying import Copy
+        from ngramstore.maintenance.copying import Copy
 
         name = checked("model name", self.name if name is None else name)
         database = Database(os.fspath(target), copy_of=self._destination.database)
@@ -269,7 +269,7 @@ class Model(Mixture):
         With no `format`, a path's ending decides, and failing that it is counts.
         A further ending of .gz, .bz2, .xz or .zst compresses the file.
         """
-        from ngramstore.export import arpa, counts
+        from ngramstore.formats import arpa, counts
 
         ending, _ = endings(output)
         format = format or (ending if ending in EXPORT_FORMATS else "counts")

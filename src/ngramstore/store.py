@@ -5,19 +5,20 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Self
 
+from ngramstore.core.notices import log
+from ngramstore.core.settings import DEFAULT_MEMORY, Wishes, parse_memory
+from ngramstore.core.times import Moment
 from ngramstore.db import models
-from ngramstore.db.connection import Connection, log
+from ngramstore.db.connection import Connection
 from ngramstore.db.database import Database, default_target
 from ngramstore.errors import ArgumentError
-from ngramstore.ingest.destination import Destination
 from ngramstore.inputs.options import Paths
 from ngramstore.mixture import Mixture
 from ngramstore.model import Model, describe
-from ngramstore.names import checked
 from ngramstore.query.view import Views
 from ngramstore.results import CheckReport, ForgetReport, ModelInfo, Progress, Upgrade
-from ngramstore.settings import DEFAULT_MEMORY, Wishes, parse_memory
-from ngramstore.times import Moment
+from ngramstore.sources.destination import Destination
+from ngramstore.text.names import checked
 
 
 class Store:
@@ -111,8 +112,8 @@ class Store:
         progress: Progress | None = None,
     ) -> ForgetReport:
         """`Model.forget` in every model."""
-        from ngramstore.ingest.forget import forget
-        from ngramstore.ingest.selection import Selection
+        from ngramstore.sources.forget import forget
+        from ngramstore.sources.selection import Selection
 
         destinations = list(map(self._destination, self._database.read(models.names)))
         return forget(destinations, Selection.of(names, tags, before, exact, all_hosts), dry_run, missing_ok, progress)

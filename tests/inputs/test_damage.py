@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ngramstore.stored_tokens import Packer
+from ngramstore.core.stored_tokens import Packer
 from tests.reference import assert_holds
 
 SECOND_HEADER = 1024

@@ -16,8 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ngramstore import IngestError, InputError, Store
+from ngramstore.core.stored_tokens import Packer
 from ngramstore.inputs import streams
-from ngramstore.stored_tokens import Packer
 from tests.corpora import HARBOUR
 from tests.reference import assert_holds, stored_rows
 

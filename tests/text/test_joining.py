@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ngramstore.core.vocabulary import Vocabulary
 from ngramstore.text.joining import Joiner
 from ngramstore.text.tokens import Tokenizer
-from ngramstore.vocabulary import Vocabulary
 
 
 def rejoined(*texts, prompt=""):

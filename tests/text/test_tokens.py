@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ngramstore.core.vocabulary import Vocabulary
 from ngramstore.text.tokens import Tokenizer, _word_pattern, literal
-from ngramstore.vocabulary import Vocabulary
 
 WHOLE = """don't don’t well-known 3.14 1,000 10:30 Mr. mrs. U.S. e.g. J. https://example.com/a?b=1&c=(2) www.example.org
 ann.lee+x@example.co.uk @name #tag <@123> <@!123> <#9> <:blob:456> :) :-( ;) <3 :smile: 👍🏽 👨‍👩‍👧 🇯🇵 1️⃣ नमस्ते snake_case

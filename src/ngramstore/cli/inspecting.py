@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ngramstore import ArgumentError, Store
 from ngramstore.cli import options as o
 from ngramstore.cli.output import counted, show, show_json, show_table
-from ngramstore.settings import DEFAULT_MEMORY
+from ngramstore.core.settings import DEFAULT_MEMORY
 
 
 def count(

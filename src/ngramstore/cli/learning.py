@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 from ngramstore import IngestError, IngestReport, InputError, NotFoundError, Store
 from ngramstore.cli import options as o
 from ngramstore.cli.output import counted, notify, progress_bar, show, show_json
-from ngramstore.settings import DEFAULT_MEMORY
+from ngramstore.core.settings import DEFAULT_MEMORY
 
 
 def show_report(report: IngestReport, json: bool) -> None:

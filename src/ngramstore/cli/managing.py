@@ -9,7 +9,7 @@ from ngramstore import ArgumentError, Store
 from ngramstore.cli import options as o
 from ngramstore.cli.learning import show_report
 from ngramstore.cli.output import counted, progress_bar, show, show_json
-from ngramstore.settings import DEFAULT_MEMORY
+from ngramstore.core.settings import DEFAULT_MEMORY
 
 
 def copy(

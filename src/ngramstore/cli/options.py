@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ngramstore import ArgumentError, Mixture, Model, Store
-from ngramstore.settings import DEFAULT_MEMORY
+from ngramstore.core.settings import DEFAULT_MEMORY
 
 DEFAULT_DB = "ngrams.db"
 DEFAULT_MODEL = "default"

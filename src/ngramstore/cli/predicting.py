@@ -10,8 +10,8 @@ from ngramstore import ArgumentError, Explanation, IngestError, Mixture, NextWor
 from ngramstore.cli import options as o
 from ngramstore.cli.learning import show_failures
 from ngramstore.cli.output import bar, counted, notify, progress_bar, show, show_json, show_table
+from ngramstore.core.settings import DEFAULT_MEMORY
 from ngramstore.generation.options import GenerateArguments, GenerateOptions
-from ngramstore.settings import DEFAULT_MEMORY
 
 
 def _refuse_beside(ctx: Context, option: str, *ignored: str) -> None:

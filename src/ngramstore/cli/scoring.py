@@ -11,7 +11,7 @@ from ngramstore import ArgumentError, Perplexity, PerplexityError, Score
 from ngramstore.cli import options as o
 from ngramstore.cli.learning import show_failures
 from ngramstore.cli.output import counted, plain, show, show_json, show_table
-from ngramstore.settings import DEFAULT_MEMORY
+from ngramstore.core.settings import DEFAULT_MEMORY
 
 _LINES_PER_CALL = 50_000
 

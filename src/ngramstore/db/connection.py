@@ -1,13 +1,13 @@
 """What the rest of the package may ask of a connection, whichever database is behind it."""
 
-import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, NamedTuple
 
-from ngramstore.arrays import Array
+from ngramstore.core.arrays import Array
+from ngramstore.core.notices import log
 from ngramstore.errors import DatabaseError
 
 VERSION_TABLE = "ngramstore_version"
@@ -15,7 +15,6 @@ SCHEMA_VERSIONS = ("0001", "0002")
 PAGE_ROWS = 8192
 
 Row = tuple[Any, ...]
-log = logging.getLogger("ngramstore")
 
 
 class CountRows(NamedTuple):

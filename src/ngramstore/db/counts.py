@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramstore.arrays import Array
+from ngramstore.core.arrays import Array
 from ngramstore.db.connection import Connection, Row
 
 _OF_LENGTH = "FROM ngramstore_ngrams WHERE model_id = ? AND n = ?"

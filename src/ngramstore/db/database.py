@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TypeVar
 
-from ngramstore.db.connection import SCHEMA_VERSIONS, Busy, Connection, Interrupted, log
+from ngramstore.core.notices import log
+from ngramstore.db.connection import SCHEMA_VERSIONS, Busy, Connection, Interrupted
 from ngramstore.db.erasure import Eraser
 from ngramstore.db.sqlite import SqliteBackend
 from ngramstore.db.urls import backend_for

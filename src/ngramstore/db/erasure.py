@@ -7,7 +7,7 @@ import threading
 import time
 from contextlib import closing, suppress
 
-from ngramstore.db.connection import log
+from ngramstore.core.notices import log
 from ngramstore.db.sqlite import SqliteBackend
 from ngramstore.errors import DatabaseError, NotFoundError
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from ngramstore.core.settings import Settings
+from ngramstore.core.smoothing import Totals
 from ngramstore.db.connection import Connection
 from ngramstore.db.database import random_id
 from ngramstore.errors import NotFoundError
-from ngramstore.settings import Settings
-from ngramstore.smoothing import Totals
 
 
 @dataclass

@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from ngramstore.core.publishing import rename
 from ngramstore.db.connection import Backend, wait_for
 from ngramstore.errors import DatabaseError
-from ngramstore.publishing import rename
 
 DRAFT_SUFFIX = ".ngramstore-draft"
 SIDE_SUFFIXES = ("-wal", "-shm", "-journal")

@@ -9,15 +9,8 @@ import psycopg
 from psycopg import errors
 from psycopg.pq import TransactionStatus
 
-from ngramstore.db.connection import (
-    PAGE_ROWS,
-    VERSION_TABLE,
-    Connection,
-    CountRows,
-    Row,
-    log,
-    wait_for,
-)
+from ngramstore.core.notices import log
+from ngramstore.db.connection import PAGE_ROWS, VERSION_TABLE, Connection, CountRows, Row, wait_for
 from ngramstore.errors import DatabaseError
 
 _TABLES = [

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ngramstore.arrays import GOLDEN, Array
+from ngramstore.core.arrays import GOLDEN, Array
 
 Draw = Callable[[int, Array | slice], Array]
 """Gives some of the walking sentences their draw for one spin of this step."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ngramstore.arrays import Array
+from ngramstore.core.arrays import Array
 from ngramstore.generation.draws import draws, streams
 from ngramstore.generation.generator import Generator, Sentence
 from ngramstore.generation.ranked import allowed

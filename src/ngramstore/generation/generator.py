@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramstore.arrays import Array, run_starts
+from ngramstore.core.arrays import Array, run_starts
+from ngramstore.core.vocabulary import PerWord
 from ngramstore.errors import GenerationError
 from ngramstore.generation import originality, prompts
 from ngramstore.generation.draws import seed_key, streams
@@ -19,7 +20,6 @@ from ngramstore.generation.walk import DEAD_END, ENDED, MAX_STEPS, Allowance, Sa
 from ngramstore.query.bans import bans
 from ngramstore.query.ranking import Members, Question
 from ngramstore.text.joining import Joiner
-from ngramstore.vocabulary import PerWord
 
 MAX_ATTEMPTS = 10_000
 """In a row without success. Long attempts run out of tokens first; slower samplers have fewer."""

@@ -12,13 +12,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ngramstore.arrays import Array, placed, with_room
+from ngramstore.core.arrays import Array, placed, with_room
+from ngramstore.core.sampling import Wheels, exponent
+from ngramstore.core.vocabulary import PerWord
 from ngramstore.generation.draws import Draw
 from ngramstore.query.bans import Bans
 from ngramstore.query.probability import kneser_ney, rows_after
 from ngramstore.query.trie import Trie
-from ngramstore.sampling import Wheels, exponent
-from ngramstore.vocabulary import PerWord
 
 _SHORTER = -2
 

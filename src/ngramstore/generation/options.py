@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TypedDict
 
+from ngramstore.core.sampling import check_temperature
+from ngramstore.core.smoothing import SMOOTHINGS
 from ngramstore.errors import ArgumentError, at_least, one_of
-from ngramstore.sampling import check_temperature
-from ngramstore.smoothing import SMOOTHINGS
 
 _BEYOND_ANY_VOCABULARY = 1 << 40
 

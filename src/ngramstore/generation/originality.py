@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ngramstore.arrays import GOLDEN, Array, ranges, run_starts
-from ngramstore.counting import joined
+from ngramstore.core.arrays import GOLDEN, Array, ranges, run_starts
+from ngramstore.core.counting import joined
+from ngramstore.core.stored_tokens import unpack
+from ngramstore.core.vocabulary import EOS
 from ngramstore.errors import CountsOnlyError
 from ngramstore.query.view import View
-from ngramstore.stored_tokens import unpack
-from ngramstore.vocabulary import EOS
 
 MOST_WORDS = 15
 MOST_SHARE = 0.7

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ngramstore.db.connection import log
+from ngramstore.core.notices import log
+from ngramstore.core.vocabulary import BOS
 from ngramstore.query.ranking import Members
 from ngramstore.query.spelling import respelled
 from ngramstore.text.characters import clean, normalise
-from ngramstore.vocabulary import BOS
 
 
 class Prompt(NamedTuple):

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ngramstore.arrays import Array
+from ngramstore.core.arrays import Array
+from ngramstore.core.sampling import NO_WORD, Wheels, survivors
+from ngramstore.core.vocabulary import EOS, Vocabulary
 from ngramstore.generation.draws import Draw
 from ngramstore.query.ranking import Members, Question, Ranking, rank
-from ngramstore.sampling import NO_WORD, Wheels, survivors
-from ngramstore.vocabulary import EOS, Vocabulary
 
 Cut = tuple[int | None, float | None]
 _BYTES_PER_CONTEXT = 250

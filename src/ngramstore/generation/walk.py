@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ngramstore.arrays import Array, run_starts
+from ngramstore.core.arrays import Array, run_starts
+from ngramstore.core.vocabulary import Vocabulary
 from ngramstore.generation.draws import Draw, draws
-from ngramstore.vocabulary import Vocabulary
 
 MAX_STEPS = 2000
 ENDED, DEAD_END, TOO_LONG = range(3)

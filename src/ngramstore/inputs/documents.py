@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from ngramstore.core.times import stored_time
 from ngramstore.errors import ArgumentError, InputError
 from ngramstore.inputs import fields
 from ngramstore.inputs.fields import Field, Located
@@ -15,7 +16,6 @@ from ngramstore.inputs.walk import STDIN, BinaryFile, File, read_errors
 from ngramstore.text.blocks import stream_blocks, text_blocks
 from ngramstore.text.characters import printable
 from ngramstore.text.sentences import Block
-from ngramstore.times import stored_time
 
 
 class Record(NamedTuple):

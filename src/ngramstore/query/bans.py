@@ -9,12 +9,12 @@ from functools import lru_cache
 
 import regex
 
+from ngramstore.core.vocabulary import EOS
 from ngramstore.errors import ArgumentError
 from ngramstore.query.spelling import fold
 from ngramstore.text.characters import clean
 from ngramstore.text.scripts import LETTER
 from ngramstore.text.tokens import literal
-from ngramstore.vocabulary import EOS
 
 # Each search earns far more time than a sound pattern needs. Together they may overdraw that by a few seconds.
 _SPARE_SECONDS = 2.0

@@ -4,6 +4,7 @@ from itertools import islice
 
 import numpy as np
 
+from ngramstore.core.vocabulary import BOS, EOS
 from ngramstore.errors import ArgumentError
 from ngramstore.query.outlook import Outlook, mixed
 from ngramstore.query.ranking import Ban, Members, Question, Ranking, rank
@@ -14,7 +15,6 @@ from ngramstore.text.characters import normalise
 from ngramstore.text.scripts import is_spaceless
 from ngramstore.text.sentences import sentence_ends
 from ngramstore.text.tokens import literal
-from ngramstore.vocabulary import BOS, EOS
 
 _NO_STEM = frozenset('.,;:!?"“”‘«»()')
 

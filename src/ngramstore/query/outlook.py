@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ngramstore.arrays import Array
+from ngramstore.core.arrays import Array
 from ngramstore.query.probability import log_probabilities, rows_after
 from ngramstore.query.view import View
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ngramstore.arrays import Array, find_sorted, placed, with_room
+from ngramstore.core.arrays import Array, find_sorted, placed, with_room
+from ngramstore.core.vocabulary import Vocabulary
 from ngramstore.db.counts import Columns, CountTable
 from ngramstore.db.models import ModelState
 from ngramstore.query.trie import ROOT, Trie, keys_of
-from ngramstore.vocabulary import Vocabulary
 
 _KEYS_PER_QUERY = 500
 _BYTES_PER_NODE = 220

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ngramstore.arrays import Array
+from ngramstore.core.arrays import Array
 from ngramstore.query.trie import Trie
 
 

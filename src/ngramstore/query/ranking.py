@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramstore.arrays import Array
+from ngramstore.core.arrays import Array
+from ngramstore.core.sampling import exponent, tempered
 from ngramstore.query.outlook import Outlook, mixed
 from ngramstore.query.trie import ROOT, Trie
 from ngramstore.query.view import View
-from ngramstore.sampling import exponent, tempered
 
 Members = Sequence[tuple[View, float]]
 """Models with weights that sum to 1."""

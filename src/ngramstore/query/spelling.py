@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import product
 
+from ngramstore.core.vocabulary import BOS
 from ngramstore.db.counts import CountTable
-from ngramstore.vocabulary import BOS
 
 _LETTERS_VARIED = 3
 _MOST_SPELLINGS = 64

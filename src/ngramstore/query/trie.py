@@ -11,10 +11,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ngramstore.arrays import Array, placed, ranges, run_starts, with_room
+from ngramstore.core.arrays import Array, placed, ranges, run_starts, with_room
+from ngramstore.core.smoothing import adjusted_counts, interpolation, unigram_interpolation
+from ngramstore.core.vocabulary import BOS, EOS, UNKNOWN, Vocabulary
 from ngramstore.db.models import ModelState
-from ngramstore.smoothing import adjusted_counts, interpolation, unigram_interpolation
-from ngramstore.vocabulary import BOS, EOS, UNKNOWN, Vocabulary
 
 ROOT = 1
 

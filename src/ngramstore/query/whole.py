@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ngramstore.arrays import GOLDEN, Array, find_sorted
+from ngramstore.core.arrays import GOLDEN, Array, find_sorted
+from ngramstore.core.vocabulary import BOS, Vocabulary
 from ngramstore.db.counts import CountTable
 from ngramstore.db.models import ModelState
 from ngramstore.errors import damaged_counts
 from ngramstore.query.trie import ROOT, Trie, keys_of
-from ngramstore.vocabulary import BOS, Vocabulary
 
 
 def peak_bytes(model: ModelState) -> int:

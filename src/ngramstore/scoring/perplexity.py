@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ngramstore.arrays import Array, run_starts
+from ngramstore.core.arrays import Array, run_starts
 from ngramstore.errors import InputError, PerplexityError
 from ngramstore.inputs.documents import opened
 from ngramstore.inputs.options import ReadOptions

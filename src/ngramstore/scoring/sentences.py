@@ -5,13 +5,13 @@ from itertools import islice
 
 import numpy as np
 
+from ngramstore.core.vocabulary import EOS
 from ngramstore.errors import ArgumentError
 from ngramstore.query.view import View
 from ngramstore.results import Score, TokenScore
 from ngramstore.scoring.tokens import batch_chars, score_lines
 from ngramstore.text.characters import normalise
 from ngramstore.text.tokens import arpa_spelling
-from ngramstore.vocabulary import EOS
 
 
 def score(view: View, texts: Sequence[str], smoothing: str, bos: bool, eos: bool, explain: bool) -> list[Score]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramstore.arrays import Array, run_sums
+from ngramstore.core.arrays import Array, run_sums
 from ngramstore.query.probability import log_probabilities
 from ngramstore.query.trie import ROOT
 from ngramstore.query.view import View

@@ -5,11 +5,11 @@ from operator import itemgetter
 
 import numpy as np
 
-from ngramstore.arrays import Array, run_starts
+from ngramstore.core.arrays import Array, run_starts
+from ngramstore.core.vocabulary import PerWord, Vocabulary
 from ngramstore.text.balancing import MARKS, Balance
 from ngramstore.text.token_kinds import CURRENCY, DASH, DIGIT, HUGS_LEFT, HUGS_RIGHT, SPACED_DASHES, classify
 from ngramstore.text.tokens import literal
-from ngramstore.vocabulary import PerWord, Vocabulary
 
 
 class Joiner:

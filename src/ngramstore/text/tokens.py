@@ -10,10 +10,10 @@ from functools import cache
 import numpy as np
 import regex
 
-from ngramstore.arrays import Array, distinct_ids, placed, ranges
+from ngramstore.core.arrays import Array, distinct_ids, placed, ranges
+from ngramstore.core.vocabulary import BOS, EOS, Vocabulary
 from ngramstore.text.characters import clean, normalise
 from ngramstore.text.scripts import ABBREVIATIONS, LETTER, SPACELESS, WIDE_PUNCTUATION
-from ngramstore.vocabulary import BOS, EOS, Vocabulary
 
 SPACE = "<space>"
 MAX_TOKEN_BYTES = 255

@@ -1,0 +1,1 @@
+"""Pure logic that everything else builds on: counting, smoothing, sampling, settings and the memory budget."""

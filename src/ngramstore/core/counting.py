@@ -1,0 +1,216 @@
+"""Counts n-grams with arrays. Pure: it knows tokens and signs, and no database.
+
+Every position of the text is sorted once, by the tokens that start there. The occurrences of an n-gram of
+any length are then neighbours, and come in the order of the table's key.
+"""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ngramstore.core.arrays import Array
+from ngramstore.core.vocabulary import BOS, EOS, Vocabulary
+
+# What a segment holds in memory for each of its tokens, each distinct word, and each position being sorted.
+_BYTES_PER_TOKEN = 12
+_BYTES_PER_WORD = 250
+_BYTES_PER_SORTED = 32
+_SHARE_OF_BUDGET = 0.72  # the rest is for the interpreter, the libraries and the tokenizer
+_SHARE_AFTER_THE_FIRST = 0.45  # not all that a segment frees goes back to the system
+_SORT_RANGE = 1 << 18
+_WINDOW = 1 << 17
+ROWS_PER_BATCH = 4096
+
+
+class Rows(NamedTuple):
+    """Changes to n-grams of one length, in key order."""
+
+    prefixes: list[str]
+    words: list[str]
+    counts: Array
+    continuations: Array
+    marked: Array
+    positions: Array
+    """Where in the segment one occurrence of each n-gram starts."""
+
+
+def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Iterator["Segment"]:
+    """Gather signed, tokenised texts into as few segments as fit the memory budget one at a time."""
+    pending = joined(texts, min(memory >> 6, 1 << 20))
+    room = memory * _SHARE_OF_BUDGET
+    while True:
+        vocabulary = Vocabulary((BOS, EOS))
+        ids = bytearray()  # it grows in place, where a list of arrays would have to be copied once more
+        runs: list[tuple[int, int]] = []
+        cost = 0
+        for sign, text in pending:
+            known = len(vocabulary)
+            part = vocabulary.ids_of_text(f"{BOS} " + text[:-1].replace("\n", f" {EOS} {BOS} ") + f" {EOS}")
+            ids += part.data
+            runs.append((sign, len(part)))
+            # All occurrences of a token are sorted together, so a very common one needs room of its own.
+            cost += len(part) * _BYTES_PER_TOKEN + int(np.bincount(part).max()) * _BYTES_PER_SORTED
+            cost += sum(_BYTES_PER_WORD + 2 * len(word) for word in vocabulary.words[known:])
+            if cost > room:
+                break
+        if not runs:
+            return
+        ids += bytes(4 * order)
+        words = vocabulary.words
+        del vocabulary
+        yield Segment(np.frombuffer(ids, np.int32), runs, words, order)
+        room = memory * _SHARE_AFTER_THE_FIRST
+
+
+def joined(texts: Iterable[tuple[int, str]], size: int) -> Iterator[tuple[int, str]]:
+    """Join short texts of the same sign, so that each array is worth its overhead."""
+    held: dict[int, list[str]] = {}
+    length = 0
+    for sign, text in texts:
+        held.setdefault(sign, []).append(text)
+        length += len(text)
+        if length >= size:
+            yield from ((sign, "".join(group)) for sign, group in held.items())
+            held, length = {}, 0
+    yield from ((sign, "".join(group)) for sign, group in held.items())
+
+
+class Segment:
+    """Sentences to add or subtract, sorted so that their n-grams can be read off."""
+
+    def __init__(self, ids: Array, runs: list[tuple[int, int]], words: list[str], order: int) -> None:
+        """`ids` has `order` spare entries at its end, and is renumbered in place. `runs` are signs and sizes."""
+        # No token holds a character that sorts before the space, so ids in text order give keys in text order.
+        by_text = sorted(range(len(words)), key=words.__getitem__)
+        rank = np.empty(len(words), np.int32)
+        rank[by_text] = np.arange(len(words))
+        self._words = np.array(words, object)[by_text]
+        self._bos, self._eos = int(rank[0]), int(rank[1])
+        self._order = order
+
+        signs, sizes = zip(*runs, strict=True)
+        self.size = sum(sizes)
+        self.subtracts = min(signs) < 0
+        self._signs = np.array(signs, np.int8).repeat(sizes) if self.subtracts else None
+        self._ids = ids
+        frequencies = np.zeros(len(words), np.int64)
+        for start in range(0, self.size, _SORT_RANGE):
+            part = ids[start : min(start + _SORT_RANGE, self.size)]
+            part[:] = rank.take(part)
+            frequencies += np.bincount(part, minlength=len(words))
+
+        self._positions = np.empty(self.size, np.int32)
+        # For each sorted position, the number of leading tokens that it shares with the one before it.
+        self._shared = np.zeros(self.size, np.int8)
+        if self.size <= _SORT_RANGE:
+            self._sort(0, len(words), 0)
+            return
+        offsets = np.append(0, frequencies.cumsum())
+        cuts = offsets.searchsorted(np.arange(0, self.size, max(_SORT_RANGE, self.size // 48)))
+        bounds = np.unique(np.append(cuts, len(words))).tolist()
+        with ThreadPoolExecutor(2) as threads:
+            list(threads.map(lambda span: self._sort(span[0], span[1], offsets[span[0]]), pairwise(bounds)))
+
+    def _sort(self, low: int, high: int, offset: int) -> None:
+        """Sort the positions whose first token's id is in [low, high), into their place from `offset` on."""
+        positions = np.concatenate(
+            [
+                np.flatnonzero((ids >= low) & (ids < high)).astype(np.int32) + start
+                for start in range(0, self.size, _WINDOW)
+                for ids in [self._ids[start : min(start + _WINDOW, self.size)]]
+            ]
+        )
+        shared = self._shared[offset : offset + len(positions)]
+        bits = len(self._words).bit_length()
+        keys = (self._ids[positions] - low).astype(np.int64)
+        depth = 1
+        while True:
+            # As many more tokens as fit go below the rank of those that are sorted already.
+            more = min(self._order - depth, (63 - int(keys.max()).bit_length()) // bits)
+            for step in range(depth, depth + more):
+                keys <<= bits
+                keys |= self._ids[step:].take(positions)
+            by_key = keys.argsort()
+            positions = positions.take(by_key)
+            keys = keys.take(by_key)
+            del by_key
+            differences = keys[1:] ^ keys[:-1]
+            for step in range(more + (depth == 1)):
+                shared[1:] += differences < 1 << (bits * step)
+            depth += more
+            if depth == self._order:
+                break
+            keys[0] = 0
+            np.cumsum(differences > 0, out=keys[1:])
+        self._positions[offset : offset + len(positions)] = positions
+
+    def first_occurrences(self, n: int) -> Array:
+        """1 at one position of each distinct n-gram: what appears when the segment meets an empty model."""
+        appeared = np.zeros(self.size, np.int8)
+        for start in range(0, self.size, _WINDOW):
+            window = slice(start, start + _WINDOW)
+            appeared[self._positions[window]] = self._shared[window] < n
+        return appeared
+
+    def rows(self, n: int, appeared: Array | None) -> Iterator[tuple[Rows, int]]:
+        """Batches of the n-grams that change, each with the number of positions read so far.
+
+        `appeared` is +1 or -1 at one position of each (n+1)-gram that appears or vanishes, which moves the
+        continuation count of the n-gram that starts one position later.
+        """
+        start = 0
+        while start < self.size:
+            end = self._next_ngram(min(start + _WINDOW, self.size), n)
+            for batch in self._count(slice(start, end), n, appeared):
+                yield batch, end
+            start = end
+
+    def _next_ngram(self, index: int, n: int) -> int:
+        while index < self.size:
+            opens = self._shared[index : index + _WINDOW] < n
+            if opens.any():
+                return index + int(opens.argmax())
+            index += _WINDOW
+        return self.size
+
+    def _count(self, window: slice, n: int, appeared: Array | None) -> Iterator[Rows]:
+        occurrences = self._positions[window]
+        starts = (self._shared[window] < n).nonzero()[0]
+        if self._signs is None:
+            counts = np.append(starts[1:], len(occurrences)) - starts
+        else:
+            counts = np.add.reduceat(self._signs[occurrences], starts, dtype=np.int64)
+        positions = occurrences[starts]
+        tokens = self._ids.take(positions + np.arange(n)[:, None])
+        opens = tokens[0] == self._bos
+        continuations = np.zeros(len(starts), np.int64)
+        if appeared is not None:
+            continuations = np.add.reduceat(appeared.take(occurrences - 1), starts, dtype=np.int64) * ~opens
+        inside = ~opens if n == 1 else (tokens[:-1] != self._eos).all(axis=0)
+        changed = (inside & ((counts | continuations) != 0)).nonzero()[0]
+        marked = opens | (tokens[-1] == self._eos)
+        for first in range(0, len(changed), ROWS_PER_BATCH):
+            rows = changed[first : first + ROWS_PER_BATCH]
+            chosen = tokens.take(rows, axis=1)
+            words = self._words.take(chosen[-1]).tolist()
+            yield Rows(
+                self._prefixes(chosen[:-1]),
+                words,
+                counts[rows],
+                continuations[rows],
+                marked[rows],
+                positions[rows],
+            )
+
+    def _prefixes(self, tokens: Array) -> list[str]:
+        """Each column as text. Neighbours that are equal share one string."""
+        if not len(tokens):
+            return [""] * tokens.shape[1]
+        new = np.ones(tokens.shape[1], bool)
+        new[1:] = (tokens[:, 1:] != tokens[:, :-1]).any(axis=0)
+        distinct = map(" ".join, zip(*self._words.take(tokens[:, new]).tolist(), strict=True))
+        prefixes: list[str] = np.fromiter(distinct, object).take(new.cumsum() - 1).tolist()
+        return prefixes

@@ -1,1 +1,0 @@
-"""Writing a model out, streamed."""

@@ -1,1 +1,0 @@
-"""Everything that changes a model. Adding and subtracting are one path, with a sign."""

@@ -1,0 +1,1 @@
+"""Looking after whole models: copying, rebuilding and checking."""

@@ -1,0 +1,26 @@
+"""Recounts a model from its stored tokens."""
+
+from dataclasses import replace
+
+from ngramstore.db import models
+from ngramstore.db.connection import Connection
+from ngramstore.db.models import ModelState
+from ngramstore.db.sources import SourceTable
+from ngramstore.errors import CountsOnlyError
+from ngramstore.results import Progress
+from ngramstore.sources import update
+
+
+def rebuild(
+    connection: Connection, state: ModelState, order: int | None, memory: int, progress: Progress | None
+) -> None:
+    if state.counts_only:
+        raise CountsOnlyError(state.name, "rebuilding")
+    table = SourceTable(connection, state.id)
+    texts = [source.text_id for source in table.all()]
+    owned = set(texts)
+    table.delete_chunks([chunk for chunk in table.all_chunks() if chunk.text_id not in owned])
+    state.sources = len(texts)
+    state.settings = replace(state.settings, order=order or state.settings.order)
+    update.recount(connection, state, memory, progress)
+    models.save(connection, state)

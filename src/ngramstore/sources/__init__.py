@@ -1,0 +1,1 @@
+"""Changing what a model has learned from: learning, ingesting, syncing and forgetting."""
