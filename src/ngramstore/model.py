@@ -36,7 +36,7 @@ from ngramstore.results import (
     Source,
 )
 from ngramstore.scoring.sentences import score
-from ngramstore.sources.destination import Destination
+from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.names import checked, checked_all
 
 T = TypeVar("T")
@@ -64,10 +64,10 @@ def describe(connection: Connection, state: ModelState) -> ModelInfo:
 class Model(Mixture):
     """Get one from `Store.model`. Each call sees the latest committed state, whoever wrote it."""
 
-    def __init__(self, views: Views, destination: Destination) -> None:
-        super().__init__(views, {destination.name: 1})
-        self.name = destination.name
-        self._destination = destination
+    def __init__(self, views: Views, stored: StoredModel) -> None:
+        super().__init__(views, {stored.name: 1})
+        self.name = stored.name
+        self._stored = stored
 
     def _view(self, work: Callable[[View], T], repeatable: bool = True) -> T:
         return self._views.read(self._names, lambda views: work(views[0]), repeatable)
@@ -98,7 +98,7 @@ class Model(Mixture):
             restore_forgotten,
             progress,
         )
-        return FileIngest(self._destination, paths, request).run()
+        return FileIngest(self._stored, paths, request).run()
 
     def learn(
         self,
@@ -116,7 +116,7 @@ class Model(Mixture):
         """Add many strings, each as its own source, far faster than one at a time."""
         from ngramstore.sources.strings import learn
 
-        return learn(self._destination, [texts] if isinstance(texts, str) else texts, split)
+        return learn(self._stored, [texts] if isinstance(texts, str) else texts, split)
 
     def forget(
         self,
@@ -135,7 +135,7 @@ class Model(Mixture):
         from ngramstore.sources.selection import Selection
 
         return forget(
-            [self._destination], Selection.of(names, tags, before, exact, all_hosts), dry_run, missing_ok, progress
+            [self._stored], Selection.of(names, tags, before, exact, all_hosts), dry_run, missing_ok, progress
         )
 
     def sources(self, *, tags: Sequence[str] = ()) -> list[Source]:
@@ -160,25 +160,23 @@ class Model(Mixture):
                 for row in rows
             ]
 
-        return self._destination.read(work)
+        return self._stored.read(work)
 
     def rebuild(self, *, order: int | None = None, progress: Progress | None = None) -> ModelInfo:
         """Recount from the stored tokens, at another order if one is given."""
         from ngramstore.maintenance.rebuild import rebuild
 
         check_order(order)
-        destination = self._destination
-        destination.write(lambda connection, state: rebuild(connection, state, order, destination.memory, progress))
-        self._destination = replace(destination, wishes=replace(destination.wishes, order=None))
+        stored = self._stored
+        stored.write(lambda connection, state: rebuild(connection, state, order, stored.memory, progress))
+        self._stored = replace(stored, requested=replace(stored.requested, order=None))
         return self.info()
 
     def check(self, *, progress: Progress | None = None) -> CheckReport:
         """Compare every count and total with a recount of the stored tokens."""
         from ngramstore.maintenance.check import check
 
-        return self._destination.read(
-            lambda connection, state: check(connection, state, self._destination.memory, progress)
-        )
+        return self._stored.read(lambda connection, state: check(connection, state, self._stored.memory, progress))
 
     def copy(
         self,
@@ -195,16 +193,16 @@ class Model(Mixture):
         from ngramstore.maintenance.copying import Copy
 
         name = checked("model name", self.name if name is None else name)
-        database = Database(os.fspath(target), copy_of=self._destination.database)
+        database = Database(os.fspath(target), copy_of=self._stored.database)
         try:
             labels = checked_all("tag", tags)
-            return Copy(self._destination, database, name, merge, replace, counts_only, labels, progress).run()
+            return Copy(self._stored, database, name, merge, replace, counts_only, labels, progress).run()
         finally:
             database.close()
 
     def info(self) -> ModelInfo:
         """Settings and sizes."""
-        return self._destination.read(describe)
+        return self._stored.read(describe)
 
     def counts(self, prefix: str = "", *, start: bool = False) -> dict[str, int]:
         """How often each word follows exactly this prefix, with no back-off."""
@@ -260,7 +258,7 @@ class Model(Mixture):
 
         one_of("--smoothing", smoothing, SMOOTHINGS)
         options = ReadOptions(**reading)
-        walk = Walk(paths, options, self._destination.database.backend.files)
+        walk = Walk(paths, options, self._stored.database.backend.files)
         return self._view(lambda view: PerplexityRun(view, smoothing, each).run(walk, options), repeatable=False)
 
     def export(self, output: Output, *, format: str | None = None, min_count: int | None = None) -> None:
@@ -278,6 +276,6 @@ class Model(Mixture):
         if format == "arpa" and min_count not in (None, 1):
             raise ArgumentError("an ARPA file without its rare n-grams would not sum to 1; drop --min-count")
         writers = {"counts": counts.write_counts, "csv": counts.write_csv, "parquet": counts.write_parquet}
-        with writing(output, self._destination.database.backend.files) as stream:
+        with writing(output, self._stored.database.backend.files) as stream:
             write = writers.get(format)
             self._view(lambda view: write(view, stream, min_count) if write else arpa.write_arpa(view, stream), False)

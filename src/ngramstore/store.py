@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Self
 
 from ngramstore.core.notices import log
-from ngramstore.core.settings import DEFAULT_MEMORY, Wishes, parse_memory
+from ngramstore.core.settings import DEFAULT_MEMORY, RequestedSettings, parse_memory
 from ngramstore.core.times import Moment
 from ngramstore.db import models
 from ngramstore.db.connection import Connection
@@ -17,7 +17,7 @@ from ngramstore.mixture import Mixture
 from ngramstore.model import Model, describe
 from ngramstore.query.view import Views
 from ngramstore.results import CheckReport, ForgetReport, ModelInfo, Progress, Upgrade
-from ngramstore.sources.destination import Destination
+from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.names import checked
 
 
@@ -52,8 +52,10 @@ class Store:
         self._views.clear()
         self._database.close()
 
-    def _destination(self, name: str, wishes: Wishes | None = None, may_create: bool = False) -> Destination:
-        return Destination(self._database, checked("model name", name), self._memory, wishes or Wishes(), may_create)
+    def _stored(self, name: str, requested: RequestedSettings | None = None, may_create: bool = False) -> StoredModel:
+        return StoredModel(
+            self._database, checked("model name", name), self._memory, requested or RequestedSettings(), may_create
+        )
 
     def model(
         self,
@@ -66,20 +68,20 @@ class Store:
         lazy: bool = False,
     ) -> Model:
         """Open a model. `create` makes it, and the database, if need be; with `lazy`, only once text arrives."""
-        wishes = Wishes(order, tokenizer, lowercase)
-        destination = self._destination(name, wishes, create)
-        if destination.state() is None:
+        requested = RequestedSettings(order, tokenizer, lowercase)
+        stored = self._stored(name, requested, create)
+        if stored.state() is None:
             if lazy:
-                return Model(self._views, destination)
-            destination.write(lambda connection, state: None, wishes.with_defaults())
-        return Model(self._views, self._destination(name))
+                return Model(self._views, stored)
+            stored.write(lambda connection, state: None, requested.with_defaults())
+        return Model(self._views, self._stored(name))
 
     def mix(self, weights: Mapping[str, float]) -> Mixture:
         """A mixture of models by name. Nothing is copied, and the weights need not sum to 1."""
         if not (all(weight >= 0 for weight in weights.values()) and 0 < sum(weights.values()) < math.inf):
             raise ArgumentError("the weights of --mix must be numbers, 0 or more, and at least one above 0")
         for name in weights:
-            self._destination(name).state()
+            self._stored(name).state()
         return Mixture(self._views, {name: weight for name, weight in weights.items() if weight})
 
     def models(self) -> list[ModelInfo]:
@@ -95,7 +97,7 @@ class Store:
             models.drop(connection, state)
             connection.owe_vacuum()
 
-        self._destination(name).write(work)
+        self._stored(name).write(work)
         self._views.clear()
         self._database.after_forget()
 
@@ -115,8 +117,8 @@ class Store:
         from ngramstore.sources.forget import forget
         from ngramstore.sources.selection import Selection
 
-        destinations = list(map(self._destination, self._database.read(models.names)))
-        return forget(destinations, Selection.of(names, tags, before, exact, all_hosts), dry_run, missing_ok, progress)
+        stored_models = list(map(self._stored, self._database.read(models.names)))
+        return forget(stored_models, Selection.of(names, tags, before, exact, all_hosts), dry_run, missing_ok, progress)
 
     def check(self, *, progress: Progress | None = None) -> list[CheckReport]:
         """`Model.check` for every model that has its text."""

@@ -24,7 +24,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class RequestedSettings:
     """The settings that a caller named; None leaves one to the model, or to its default."""
 
     order: int | None = None

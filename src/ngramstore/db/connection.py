@@ -28,11 +28,11 @@ class CountRows(NamedTuple):
     continuations: Array
 
 
-class Interrupted(DatabaseError):
+class TransientError(DatabaseError):
     """The connection broke or the server was busy; the same call may work in a moment."""
 
 
-class Busy(Interrupted):
+class Busy(TransientError):
     def __str__(self) -> str:
         return f"{self.args[0]} is locked by another program; try again when that is done, or raise --timeout"
 
@@ -166,7 +166,7 @@ class Backend(ABC):
     @abstractmethod
     def connect(self, create: bool) -> Connection: ...
 
-    def unborn(self) -> AbstractContextManager[Connection | None]:
+    def new_database(self) -> AbstractContextManager[Connection | None]:
         """If the database does not exist, a private one that takes its place when the block ends well."""
         return nullcontext()
 

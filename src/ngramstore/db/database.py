@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TypeVar
 
 from ngramstore.core.notices import log
-from ngramstore.db.connection import SCHEMA_VERSIONS, Busy, Connection, Interrupted
+from ngramstore.db.connection import SCHEMA_VERSIONS, Busy, Connection, TransientError
 from ngramstore.db.erasure import Eraser
 from ngramstore.db.sqlite import SqliteBackend
 from ngramstore.db.urls import backend_for
@@ -74,22 +74,22 @@ class Database:
                 finally:
                     # Whatever came of such a read, an answer or an error, cannot be trusted.
                     if isinstance(sys.exception(), Exception | None) and connection.is_stale():
-                        raise Interrupted("the database changed while it was being read; try again")
+                        raise TransientError("the database changed while it was being read; try again")
             except Exception as error:
-                if not repeatable and isinstance(lost := self._ours(error), Interrupted):
+                if not repeatable and isinstance(lost := self._ours(error), TransientError):
                     raise DatabaseError(str(lost)) from None
                 raise
             return result
 
         return self._run(attempt, self._open)
 
-    def write(self, model: str, work: Work[T], create: bool = False, handout: bool = False) -> T:
+    def write(self, model: str, work: Work[T], create: bool = False, keep_journal: bool = False) -> T:
         """Run `work` under the model's write lock, and commit it exactly once.
 
-        A new SQLite file that is a `handout` stays out of WAL mode, so that it can be read from any medium.
+        With `keep_journal`, a new SQLite file stays out of WAL mode, so that it can be read from any medium.
         """
         if create and (first := self._first_write(work)):
-            if not handout:
+            if not keep_journal:
                 with suppress(DatabaseError):  # the work is saved, and the next writer will do this
                     self.maintain(lambda connection: connection.prepare_for_writers())
             return first[0]
@@ -112,14 +112,14 @@ class Database:
 
         try:
             return self._run(attempt, lambda: self._open(create))
-        except Interrupted as error:
+        except TransientError as error:
             if in_doubt:
                 raise DatabaseError(f"{error}; the change may have been saved, so look at the sources first") from None
             raise
 
     def _first_write(self, work: Work[T]) -> tuple[T] | None:
         try:
-            with self.backend.unborn() as connection:
+            with self.backend.new_database() as connection:
                 if connection is None:
                     return None
                 self._migrate(connection)
@@ -189,14 +189,14 @@ class Database:
                     return self._once(attempt, connect)
             except Exception as error:
                 ours = self._ours(error)
-                if ours is error and not isinstance(error, Interrupted):
+                if ours is error and not isinstance(error, TransientError):
                     raise
                 patience = self.backend.timeout if isinstance(ours, Busy) else None
                 if patience is None:
                     patience = RETRY_SECONDS
                 if not failures:
                     start = time.monotonic()
-                if not isinstance(ours, Interrupted) or time.monotonic() - start >= patience:
+                if not isinstance(ours, TransientError) or time.monotonic() - start >= patience:
                     raise ours from None
             failures += 1
             if failures == 5:

@@ -6,7 +6,7 @@ import re
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from ngramstore.db.connection import Backend, Connection, Interrupted
+from ngramstore.db.connection import Backend, Connection, TransientError
 from ngramstore.db.postgres import PostgresConnection
 from ngramstore.errors import ArgumentError, DatabaseError
 
@@ -96,11 +96,11 @@ class PostgresBackend(Backend):
     def _not_connected(self, error: psycopg.Error) -> DatabaseError:
         reason = self._reason(error).removeprefix("connection failed: ").rpartition("failed: ")[2]
         if any(phrase in reason for phrase in _FULL):
-            return Interrupted(f"{self.label} is full ({reason}); close some connections, or allow more")
+            return TransientError(f"{self.label} is full ({reason}); close some connections, or allow more")
         passing = "system is" in reason or (self._reached and not any(refusal in reason for refusal in _REFUSALS))
         if self._secret_address:
             reason = "if the password holds @ or /, write them as %40 and %2F"
-        return (Interrupted if passing else DatabaseError)(
+        return (TransientError if passing else DatabaseError)(
             f"cannot connect to {self.label} ({reason}); check the URL, and that the server is running"
         )
 
@@ -118,7 +118,7 @@ class PostgresBackend(Backend):
         reason, state = self._reason(error), error.sqlstate or ""
         lost = isinstance(error, psycopg.OperationalError) and not state
         if lost or state.startswith(("08", "40", "57P0")):
-            return Interrupted(f"lost the connection to {self.label} ({reason}); run this again when it is back")
+            return TransientError(f"lost the connection to {self.label} ({reason}); run this again when it is back")
         advice = _ADVICE.get(state)
         if state == "0A000" and error.diag.source_file == "tablecmds.c" and error.diag.message_detail:
             advice = f"{error.diag.message_detail}, so drop that, upgrade, and make it again"

@@ -80,7 +80,7 @@ class SqliteBackend(Backend):
             raise DatabaseError(f"{self.label} cannot be opened ({error.strerror}); check its permissions") from None
 
     @contextmanager
-    def unborn(self) -> Iterator[Connection | None]:
+    def new_database(self) -> Iterator[Connection | None]:
         """A file that nobody else can see needs no journal, which halves what a first ingest writes."""
         if not self._path or os.path.exists(self._path):
             yield None

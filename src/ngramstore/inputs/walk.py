@@ -48,7 +48,7 @@ class BinaryFile(InputError):
 
 
 @dataclass
-class Census:
+class WalkReport:
     """What a walk met beside the files that it gave."""
 
     skipped: int = 0
@@ -89,7 +89,7 @@ def read_errors() -> Iterator[None]:
 
 class Walk:
     def __init__(self, paths: Paths, options: ReadOptions, database_files: Sequence[str]) -> None:
-        self.census = Census()
+        self.report = WalkReport()
         self.roots = path_list(paths)
         if not self.roots:
             raise ArgumentError("name at least one file or folder, or - for standard input")
@@ -108,9 +108,9 @@ class Walk:
             try:
                 with read_errors():
                     yield from self._members(file)
-                self.census.archives.add(file.name)
+                self.report.archives.add(file.name)
             except OSError as error:
-                self.census.fail(file.name, error)
+                self.report.fail(file.name, error)
 
     def _root(self, root: str) -> Iterator[File]:
         if root == STDIN:
@@ -129,9 +129,9 @@ class Walk:
         if stat.S_ISDIR(status.st_mode):
             yield from self._folder(path)
         elif _identity(path) in self._database:
-            self.census.skipped += 1
+            self.report.skipped += 1
         else:
-            self.census.names.add(source_name(path))
+            self.report.names.add(source_name(path))
             yield File(path, _opener(path), status.st_size, True, stat.S_ISREG(status.st_mode))
 
     def _folder(self, root: str) -> Iterator[File]:
@@ -146,20 +146,20 @@ class Walk:
                 self._folders.add(identity)
                 entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
             except OSError as error:
-                self.census.fail(folder, error)
+                self.report.fail(folder, error)
                 continue
             below: list[str] = []
             for entry in entries:
-                self.census.names.add(source_name(entry.path))
+                self.report.names.add(source_name(entry.path))
                 relative = entry.path[len(root) :].lstrip(os.sep).replace(os.sep, "/")
                 if not (os.path.exists(entry) and self._wanted(relative, entry.is_dir())):
-                    self.census.skipped += 1
+                    self.report.skipped += 1
                 elif entry.is_dir():
                     (links if entry.is_symlink() else below).append(entry.path)
                 elif entry.is_file() and _identity(entry.path) not in self._database:
                     yield File(entry.path, _opener(entry.path), entry.stat().st_size, rereadable=True)
                 else:
-                    self.census.skipped += 1
+                    self.report.skipped += 1
             pending += reversed(below)
 
     def _wanted(self, relative: str, folder: bool = False) -> bool:
@@ -178,11 +178,11 @@ class Walk:
             for inside, opener in members(stream, zipped=archive.path.lower().endswith(".zip")):
                 relative = "/".join(part for part in inside.split("/") if part not in ("", ".", ".."))
                 member = File(os.path.join(archive.path, *relative.split("/")), opener)
-                self.census.names.add(member.name)
+                self.report.names.add(member.name)
                 if self._wanted(relative) and not member.is_archive:
                     yield member
                 else:
-                    self.census.skipped += 1
+                    self.report.skipped += 1
 
 
 def _opener(path: str) -> Callable[[], IO[bytes]]:

@@ -16,17 +16,17 @@ from ngramstore.db.sources import SourceTable
 from ngramstore.errors import ArgumentError, ConflictError, CountsOnlyError, NotFoundError
 from ngramstore.results import IngestReport, Progress
 from ngramstore.sources import update
-from ngramstore.sources.batch import Batch, Chunk, Draft, FileRead
+from ngramstore.sources.batch import Batch, Chunk, FileRead, PendingSource
 from ngramstore.sources.commit import Commit
-from ngramstore.sources.destination import Destination
 from ngramstore.sources.selection import Selection
+from ngramstore.sources.stored_model import StoredModel
 
 MarkedFiles = dict[RecordFile, dict[str, int]]
 
 
 @dataclass(frozen=True)
 class Copy:
-    origin: Destination
+    origin: StoredModel
     target: Database
     name: str
     merge: bool
@@ -62,7 +62,7 @@ class Copy:
                     models.save(connection, state)
                 return report
 
-            return self.target.write(self.name, work, create=True, handout=True)
+            return self.target.write(self.name, work, create=True, keep_journal=True)
 
     def _commit(self, connection: Connection, state: ModelState, batch: Batch, files: MarkedFiles) -> IngestReport:
         table = RecordFileTable(connection, state.id)
@@ -91,7 +91,9 @@ class Copy:
         chosen = {source.file for source in sources}
         files = {file.name: file for file in file_table.all() if file.name in chosen or not self.tags}
         for name, kind, digest, file, host, time, text_id, *_ in sources:
-            draft = Draft(name, kind, digest, texts[text_id], tags.get(name, {}), time, file, host, keep_empty=True)
+            draft = PendingSource(
+                name, kind, digest, texts[text_id], tags.get(name, {}), time, file, host, keep_empty=True
+            )
             draft.file_digest = files[file].digest if file in files else None
             batch.add(draft)
         return {file: file_table.marks(name) for name, file in files.items()}
@@ -161,7 +163,7 @@ class Copy:
             models.save(connection, state)
             return IngestReport(sentences=state.sentences, tokens=state.tokens)
 
-        return self.target.write(self.name, work, create=True, handout=True)
+        return self.target.write(self.name, work, create=True, keep_journal=True)
 
 
 def _copy_sources(source: Connection, origin: ModelState, connection: Connection, state: ModelState) -> None:

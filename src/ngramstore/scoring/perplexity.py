@@ -59,8 +59,8 @@ class PerplexityRun:
         self._score()
         self._report(at_end=True)
         result = self._total.result()
-        if walk.census.failures:
-            raise PerplexityError(walk.census.failures, result)
+        if walk.report.failures:
+            raise PerplexityError(walk.report.failures, result)
         if not result.tokens:
             raise InputError("found no text to score; check the paths")
         return result
@@ -77,7 +77,7 @@ class PerplexityRun:
                     else:
                         yield from self._document(file.name, reader.blocks())
             except (OSError, InputError) as error:
-                walk.census.fail_file(file, error)
+                walk.report.fail_file(file, error)
 
     def _document(self, name: str, blocks: Iterable[Block]) -> Iterator[tuple[_Document, str]]:
         document = _Document(name)

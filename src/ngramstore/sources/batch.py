@@ -33,7 +33,7 @@ class Chunk(NamedTuple):
 
 
 @dataclass(slots=True)
-class Draft:
+class PendingSource:
     """A source to be."""
 
     name: str
@@ -95,7 +95,7 @@ class Batch:
 
     def __init__(self, settings: Settings, memory: int) -> None:
         self.settings = settings
-        self.drafts: dict[str, Draft] = {}
+        self.drafts: dict[str, PendingSource] = {}
         self.files: dict[str, FileRead] = {}
         self.is_gone: Callable[[str, str | None], bool] = lambda path, host: False
         """Whether a file that a host once had is known to exist no longer."""
@@ -125,7 +125,7 @@ class Batch:
         self._cost = self._size = 0
         self._spool.truncate(0)
 
-    def add(self, draft: Draft) -> None:
+    def add(self, draft: PendingSource) -> None:
         if earlier := self.drafts.get(draft.name):
             draft.tags = earlier.tags | draft.tags
         self.drafts[draft.name] = draft

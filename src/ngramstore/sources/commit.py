@@ -11,7 +11,7 @@ from ngramstore.db.record_files import RecordFile, RecordFileTable
 from ngramstore.db.sources import SourceRow, SourceTable, Tags
 from ngramstore.results import IngestReport, Progress
 from ngramstore.sources import refusals
-from ngramstore.sources.batch import Batch, Draft
+from ngramstore.sources.batch import Batch, PendingSource
 from ngramstore.sources.marks import marked
 from ngramstore.sources.record_fields import RecordFields
 from ngramstore.sources.source_change import SourceChange
@@ -90,7 +90,7 @@ class Commit:
             failures=tuple(f"{file}: {reason}" for file, reason in refused.items()),
         )
 
-    def _is_unchanged(self, draft: Draft) -> bool:
+    def _is_unchanged(self, draft: PendingSource) -> bool:
         old = self._existing.get(draft.name)
         return old is not None and (old.kind, old.digest) == (draft.kind, draft.digest)
 
@@ -141,7 +141,7 @@ class Commit:
                     self._files.put_marks(row.name, self._files.marks(former.name))
         self._files.put([row for row in rows if row != self._held_files.get(row.name)])
 
-    def _forgotten(self, drafts: list[Draft]) -> set[str]:
+    def _forgotten(self, drafts: list[PendingSource]) -> set[str]:
         records = defaultdict(list)
         for draft in drafts:
             if draft.file:
@@ -152,7 +152,7 @@ class Commit:
                 names |= marked(records[name], marks, RecordFields.stored(file))
         return names
 
-    def _with_inheritance(self, arriving: list[Draft], twins: Twins) -> list[Draft]:
+    def _with_inheritance(self, arriving: list[PendingSource], twins: Twins) -> list[PendingSource]:
         """A new file with the content of one that is gone is that one renamed, and has its tags and its time."""
         formers = {
             draft.name: former
@@ -162,7 +162,7 @@ class Commit:
         }
         tags = self._sources.tags_of(row.name for rows in formers.values() for row in rows)
 
-        def inheriting(draft: Draft) -> Draft:
+        def inheriting(draft: PendingSource) -> PendingSource:
             rows = formers[draft.name]
             inherited: Tags = {}
             for row in rows:
@@ -171,7 +171,7 @@ class Commit:
 
         return [inheriting(draft) if draft.name in formers else draft for draft in arriving]
 
-    def _retag(self, drafts: list[Draft]) -> None:
+    def _retag(self, drafts: list[PendingSource]) -> None:
         held = self._sources.tags_of(d.name for d in drafts if d.name in self._existing and (d.tags or d.file))
         changed: dict[str, Tags] = {}
         for draft in drafts:
@@ -184,7 +184,7 @@ class Commit:
         self._sources.add_tags(changed)
         self._changed |= bool(changed)
 
-    def _retime(self, unchanged: list[Draft], placed: set[str]) -> None:
+    def _retime(self, unchanged: list[PendingSource], placed: set[str]) -> None:
         rows = [
             self._existing[draft.name]._replace(time=draft.time)
             for draft in unchanged
@@ -195,7 +195,7 @@ class Commit:
         self._changed |= bool(rows)
 
 
-def _outlasting(tags: Tags, draft: Draft, rewritten: bool = False) -> Tags:
+def _outlasting(tags: Tags, draft: PendingSource, rewritten: bool = False) -> Tags:
     """Those of a source's tags that stay when the draft takes its place. Tags from fields follow the record."""
     if not (fields := draft.fields):
         return tags

@@ -19,10 +19,10 @@ from ngramstore.inputs.options import Paths, ReadOptions
 from ngramstore.inputs.walk import STDIN, File, Walk, read_errors
 from ngramstore.results import IngestReport, Progress
 from ngramstore.sources import sync
-from ngramstore.sources.batch import Batch, Chunk, Draft, FileRead, text_digest
+from ngramstore.sources.batch import Batch, Chunk, FileRead, PendingSource, text_digest
 from ngramstore.sources.commit import Commit, combined
-from ngramstore.sources.destination import Destination
 from ngramstore.sources.record_fields import RecordFields
+from ngramstore.sources.stored_model import StoredModel
 from ngramstore.sources.strings import generated_name
 from ngramstore.text.blocks import text_blocks
 from ngramstore.text.names import checked, checked_all
@@ -44,29 +44,29 @@ class Request:
 
 
 class FileIngest:
-    def __init__(self, destination: Destination, paths: Paths, request: Request) -> None:
-        self._destination = destination
+    def __init__(self, stored: StoredModel, paths: Paths, request: Request) -> None:
+        self._stored = stored
         self._request = request
-        self._walk = Walk(paths, request.options, destination.database.backend.files)
+        self._walk = Walk(paths, request.options, stored.database.backend.files)
         files = self._walk.found
         if request.name is not None and not (len(files) == 1 and files[0].named and not files[0].is_archive):
             raise ArgumentError("--name is for one file at a time; give several a --tag instead")
         self._folders = sync.synced_folders(self._walk) if request.sync else []
-        self._state = destination.state()
-        self._settings = self._state.settings if self._state else destination.wishes.with_defaults()
+        self._state = stored.state()
+        self._settings = self._state.settings if self._state else stored.requested.with_defaults()
         self._host = sync.this_host()
-        self._batch = Batch(self._settings, destination.memory)
+        self._batch = Batch(self._settings, stored.memory)
         self._batch.is_gone = self._is_gone
         self._report = IngestReport()
         self._write: Callable[[Callable[[Connection, ModelState], IngestReport]], IngestReport]
-        self._write = partial(destination.write, settings=self._settings)
+        self._write = partial(stored.write, settings=self._settings)
         self._known = {row.name: row for row in self._look(self._known_files)}
         self._shared = any(self._look(lambda _, connection: [connection.shared_between_hosts]))
         self._bytes_read = 0
         self._bytes_in_all = sum(file.size for file in files)
 
     def run(self) -> IngestReport:
-        census = self._walk.census
+        walked = self._walk.report
         with self._batch:
             for file in self._walk:
                 self._commit_if_full()
@@ -74,7 +74,7 @@ class FileIngest:
                 self._bytes_read += file.size
                 self._show_progress(0)
             self._commit(self._look(self._vanished))
-        report = combined(self._report, IngestReport(skipped=census.skipped, failures=tuple(census.failures)))
+        report = combined(self._report, IngestReport(skipped=walked.skipped, failures=tuple(walked.failures)))
         report = replace(report, failures=tuple(dict.fromkeys(report.failures)))
         if report.failures:
             raise IngestError(report)
@@ -87,7 +87,7 @@ class FileIngest:
         """Ask the model something ahead of the lock. The answer only saves work: `commit` checks again."""
         if (state := self._state) is None:
             return []
-        return self._destination.database.read(lambda connection: query(SourceTable(connection, state.id), connection))
+        return self._stored.database.read(lambda connection: query(SourceTable(connection, state.id), connection))
 
     def _known_files(self, table: SourceTable, _: Connection) -> list[SourceRow]:
         members = [
@@ -97,13 +97,13 @@ class FileIngest:
         return [*named.values(), *members]
 
     def _vanished(self, table: SourceTable, connection: Connection) -> list[SourceRow]:
-        return sync.vanished(table, self._folders, self._is_own, self._walk.census)
+        return sync.vanished(table, self._folders, self._is_own, self._walk.report)
 
     def _is_own(self, host: str | None) -> bool:
         return host == self._host if self._shared else host is not None
 
     def _is_gone(self, path: str, host: str | None) -> bool:
-        return self._is_own(host) and sync.is_gone(path, self._walk.census)
+        return self._is_own(host) and sync.is_gone(path, self._walk.report)
 
     def _try(self, file: File) -> None:
         name = self._request.name or (generated_name("stdin") if file.path == STDIN else file.name)
@@ -112,7 +112,7 @@ class FileIngest:
         except (OSError, InputError, ArgumentError) as error:
             if self._batch.files.pop(name, None):
                 self._batch.drafts = {key: draft for key, draft in self._batch.drafts.items() if draft.file != name}
-            self._walk.census.fail_file(file, error)
+            self._walk.report.fail_file(file, error)
 
     def _open(self, file: File) -> AbstractContextManager[Reader]:
         return opened(file, self._request.options, self._settings.tokenizer)
@@ -123,7 +123,7 @@ class FileIngest:
         read = FileRead(host, {name}, None, None, request.tags, request.replace, request.restore_forgotten)
         if request.options.describing_fields:
             # A file's digest is needed before the first of its records is committed.
-            with _rereadable(file, self._destination.memory) as copy:
+            with _rereadable(file, self._stored.memory) as copy:
                 with self._open(copy) as reader:
                     digest, fields = reader.content.digest(), RecordFields.of(request.options, reader.split)
                 if reader.has_records:
@@ -138,7 +138,7 @@ class FileIngest:
     def _read_whole(self, file: File, name: str, read: FileRead) -> None:
         old = self._known.get(name)
         kind = "text" if file.path == STDIN else "file"
-        draft = Draft(name, kind, "", [], dict.fromkeys(read.tags, False), self._request.time, host=read.host)
+        draft = PendingSource(name, kind, "", [], dict.fromkeys(read.tags, False), self._request.time, host=read.host)
         if old and file.rereadable:
             with self._open(file) as reader:
                 draft.digest = reader.content.digest()
@@ -230,7 +230,9 @@ class FileIngest:
                 names.add(source)
                 # A row's number is no identity: after an edit above it, it belongs to another record.
                 digest = text_digest(record.texts if fields.name_field else record.texts + record.tags, reader.split)
-                draft = Draft(source, "record", digest, [], tags, record.time or self._request.time, name, read.host)
+                draft = PendingSource(
+                    source, "record", digest, [], tags, record.time or self._request.time, name, read.host
+                )
                 draft.file_digest, draft.fields = read.digest, fields
                 if not fields.name_field:
                     draft.earlier_copies = copies[digest]
@@ -250,7 +252,7 @@ class FileIngest:
             raise InputError("holds no records; check what was piped in")
         else:
             self._refuse_to_empty(name)
-            self._walk.census.skipped += 1
+            self._walk.report.skipped += 1
 
     def _show_progress(self, into_file: int) -> None:
         if self._request.progress:
@@ -266,7 +268,7 @@ class FileIngest:
         batch = self._batch
 
         def work(connection: Connection, state: ModelState) -> IngestReport:
-            return Commit(connection, state, batch, vanished).run(self._destination.memory, self._request.progress)
+            return Commit(connection, state, batch, vanished).run(self._stored.memory, self._request.progress)
 
         if not (self._state or self._report.added or batch.has_text):
             self._report = combined(self._report, IngestReport(skipped=len(batch.drafts)))

@@ -7,14 +7,14 @@ from ngramstore.db.models import ModelState
 from ngramstore.db.record_files import RecordFileTable
 from ngramstore.errors import CountsOnlyError, NotFoundError
 from ngramstore.results import ForgetReport, Progress
-from ngramstore.sources.destination import Destination
 from ngramstore.sources.marks import add_marks
 from ngramstore.sources.selection import Selected, Selection
 from ngramstore.sources.source_change import SourceChange
+from ngramstore.sources.stored_model import StoredModel
 
 
 def forget(
-    destinations: list[Destination],
+    stored_models: list[StoredModel],
     selection: Selection,
     dry_run: bool,
     missing_ok: bool,
@@ -22,7 +22,7 @@ def forget(
 ) -> ForgetReport:
     """Forget in each model in turn. A name must mean something in at least one of them."""
     selection.require_selector()
-    several = len(destinations) != 1
+    several = len(stored_models) != 1
 
     def select(connection: Connection, state: ModelState) -> Selected:
         found = selection.find(connection, state.id)
@@ -35,7 +35,7 @@ def forget(
                 raise
         return found
 
-    def remove(destination: Destination) -> Selected:
+    def remove(stored: StoredModel) -> Selected:
         def work(connection: Connection, state: ModelState) -> Selected:
             found = select(connection, state)
             if state.counts_only:
@@ -43,7 +43,7 @@ def forget(
             if found.rows or found.whole_files:
                 files = RecordFileTable(connection, state.id)
                 add_marks(files, [row for row in found.rows if row.file not in found.whole_files])
-                SourceChange(connection, state, found.rows, [], {}).run(None, destination.memory, progress)
+                SourceChange(connection, state, found.rows, [], {}).run(None, stored.memory, progress)
                 files.delete_marks(found.whole_files)
                 files.delete_unused(found.whole_files)
                 if not found.rows:
@@ -52,16 +52,16 @@ def forget(
             return found
 
         try:
-            return destination.write(work)
+            return stored.write(work)
         finally:
-            destination.database.after_forget()
+            stored.database.after_forget()
 
     found: list[Selected] = []
     if dry_run or several:
-        found = [destination.read(select) for destination in destinations]
+        found = [stored.read(select) for stored in stored_models]
         if several and not missing_ok:
             selection.require_match(found, "this database")
     if not dry_run:
-        found = list(map(remove, destinations))
+        found = list(map(remove, stored_models))
     names = tuple(row.name for each in found for row in each.rows)
     return ForgetReport(len(names), names, sum(each.other_hosts for each in found))

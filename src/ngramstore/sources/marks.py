@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from ngramstore.db.record_files import RecordFileTable
 from ngramstore.db.sources import SourceRow
-from ngramstore.sources.batch import Draft
+from ngramstore.sources.batch import PendingSource
 from ngramstore.sources.record_fields import RecordFields
 
 _SALT_DIGITS = 16
@@ -17,7 +17,7 @@ def _mark(salt: str, identity: str) -> str:
     return salt + hashlib.sha256(f"{salt} {identity}".encode()).hexdigest()[:32]
 
 
-def _identities(record: SourceRow | Draft, fields: RecordFields | None) -> list[str]:
+def _identities(record: SourceRow | PendingSource, fields: RecordFields | None) -> list[str]:
     """A record is known by its id, or else by its content. Where nobody noted which, it is known by both."""
     by_id, by_content = f"id {record.key}", f"content {record.digest}"
     if fields is None:
@@ -38,7 +38,7 @@ def add_marks(table: RecordFileTable, forgotten: Iterable[SourceRow]) -> None:
         table.put_marks(name, records)
 
 
-def marked(drafts: Iterable[Draft], marks: Mapping[str, int], fields: RecordFields | None) -> set[str]:
+def marked(drafts: Iterable[PendingSource], marks: Mapping[str, int], fields: RecordFields | None) -> set[str]:
     """The names of those of one file's records that were forgotten. A further copy of the same content is new."""
     salts = {mark[:_SALT_DIGITS] for mark in marks}  # a merge can bring a second one
     return {

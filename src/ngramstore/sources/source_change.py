@@ -12,7 +12,7 @@ from ngramstore.db.models import ModelState
 from ngramstore.db.sources import ChunkRow, SourceRow, SourceTable
 from ngramstore.results import Progress
 from ngramstore.sources import update
-from ngramstore.sources.batch import Batch, Chunk, Draft
+from ngramstore.sources.batch import Batch, Chunk, PendingSource
 
 
 class SourceChange:
@@ -23,10 +23,10 @@ class SourceChange:
         connection: Connection,
         state: ModelState,
         leaving: list[SourceRow],
-        arriving: list[Draft],
+        arriving: list[PendingSource],
         twins: Mapping[Hashable, SourceRow],
     ) -> None:
-        """A source that is replaced is in both lists. `twins` has, by `Draft.twin_key`, a source to share with."""
+        """A source that is replaced is in both lists. `twins` has, by `PendingSource.twin_key`, a source to share with."""
         self._connection = connection
         self._state = state
         self._table = SourceTable(connection, state.id)
@@ -47,7 +47,7 @@ class SourceChange:
         self.rows = [self._place(draft) for draft in arriving]
         self._removed += chain.from_iterable(self._released.values())
 
-    def _place(self, draft: Draft) -> SourceRow:
+    def _place(self, draft: PendingSource) -> SourceRow:
         if twin := self._twins.get(draft.twin_key):
             text = twin.text_id, twin.sentences, twin.tokens
             if twin.text_id in self._held:

@@ -8,9 +8,9 @@ from ngramstore.core.times import stored_time
 from ngramstore.errors import ArgumentError
 from ngramstore.inputs.options import ReadOptions
 from ngramstore.results import IngestReport
-from ngramstore.sources.batch import Batch, Draft, text_digest
+from ngramstore.sources.batch import Batch, PendingSource, text_digest
 from ngramstore.sources.commit import Commit, combined
-from ngramstore.sources.destination import Destination
+from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.blocks import text_blocks
 from ngramstore.text.names import checked, checked_all
 
@@ -20,20 +20,18 @@ def generated_name(kind: str) -> str:
     return f"{kind}-{os.urandom(10).hex()}"
 
 
-def learn(destination: Destination, texts: Iterable[str | Text], split: str | None) -> IngestReport:
+def learn(stored: StoredModel, texts: Iterable[str | Text], split: str | None) -> IngestReport:
     options = ReadOptions(split=split)
-    state = destination.state()
-    settings = state.settings if state else destination.wishes.with_defaults()
+    state = stored.state()
+    settings = state.settings if state else stored.requested.with_defaults()
     split = options.split_for(settings.tokenizer)
     report = IngestReport()
-    with Batch(settings, destination.memory) as batch:
+    with Batch(settings, stored.memory) as batch:
 
         def flush() -> IngestReport:
             if not (state or report.added or batch.has_text):
                 return IngestReport(skipped=len(batch.drafts))
-            return destination.write(
-                lambda connection, model: Commit(connection, model, batch).run(destination.memory), settings
-            )
+            return stored.write(lambda connection, model: Commit(connection, model, batch).run(stored.memory), settings)
 
         for item in texts:
             if batch.is_full:
@@ -43,11 +41,11 @@ def learn(destination: Destination, texts: Iterable[str | Text], split: str | No
         return combined(report, flush())
 
 
-def _draft(batch: Batch, item: Text, split: str) -> Draft:
+def _draft(batch: Batch, item: Text, split: str) -> PendingSource:
     if not isinstance(item.text, str):
         raise ArgumentError(f"text to learn must be a str or a Text, not {type(item.text).__name__}")
     name = generated_name("text") if item.name is None else checked("source name", item.name)
     tags = checked_all("tag", item.tags)
     time = None if item.time is None else stored_time(item.time)
     chunks = batch.tokenise(text_blocks([item.text], split))
-    return Draft(name, "text", text_digest([item.text], split), chunks, dict.fromkeys(tags, False), time)
+    return PendingSource(name, "text", text_digest([item.text], split), chunks, dict.fromkeys(tags, False), time)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ngramstore.db.sources import SourceRow, SourceTable, inside
 from ngramstore.errors import ArgumentError, InputError
 from ngramstore.inputs.path_names import path_of, source_name
-from ngramstore.inputs.walk import Census, Walk, is_archive
+from ngramstore.inputs.walk import Walk, WalkReport, is_archive
 from ngramstore.text.characters import printable
 
 _EMPTY = "is empty, as an unmounted disk would be; to remove its sources, use forget"
@@ -40,15 +40,15 @@ def _is_empty(folder: str) -> bool:
 
 
 def vanished(
-    table: SourceTable, folders: list[str], is_own: Callable[[str | None], bool], census: Census
+    table: SourceTable, folders: list[str], is_own: Callable[[str | None], bool], walked: WalkReport
 ) -> list[SourceRow]:
     """The sources to forget. Those under a folder that is there and empty stay, and that counts as a failure."""
     rows = [row for folder in folders for row in table.between(*inside(folder)) if is_own(row.host)]
-    gone = {name: _nearest_existing(path_of(name)) for name in {row.origin for row in rows} if is_gone(name, census)}
+    gone = {name: _nearest_existing(path_of(name)) for name in {row.origin for row in rows} if is_gone(name, walked)}
     emptied = {
         place for place in set(gone.values()) - set(map(path_of, gone)) if os.path.isdir(place) and _is_empty(place)
     }
-    census.failures += [f"{source_name(folder)}: {_EMPTY}" for folder in sorted(emptied)]
+    walked.failures += [f"{source_name(folder)}: {_EMPTY}" for folder in sorted(emptied)]
     return [row for row in rows if row.origin in gone and gone[row.origin] not in emptied]
 
 
@@ -58,9 +58,9 @@ def _nearest_existing(path: str) -> str:
     return path
 
 
-def is_gone(name: str, census: Census) -> bool:
+def is_gone(name: str, walked: WalkReport) -> bool:
     path = path_of(name)
-    if name in census.names:
+    if name in walked.names:
         return os.path.isdir(path)
     try:
         return stat.S_ISDIR(os.lstat(path).st_mode)
@@ -70,6 +70,6 @@ def is_gone(name: str, census: Census) -> bool:
         return False
     path = _nearest_existing(path)
     if is_archive(path) and os.path.isfile(path):
-        return source_name(path) in census.archives  # a member is gone only if its archive was listed without it
+        return source_name(path) in walked.archives  # a member is gone only if its archive was listed without it
     # A link that leads nowhere is a disk that is not mounted, not a folder that was emptied.
     return os.path.exists(path)

@@ -1,10 +1,10 @@
-"""The model that a write goes to, which may not exist yet."""
+"""A model in a database, which the first write may have yet to make."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ngramstore.core.settings import Settings, Wishes
+from ngramstore.core.settings import RequestedSettings, Settings
 from ngramstore.db import models
 from ngramstore.db.connection import Connection
 from ngramstore.db.database import Database
@@ -15,11 +15,11 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Destination:
+class StoredModel:
     database: Database
     name: str
     memory: int
-    wishes: Wishes
+    requested: RequestedSettings
     may_create: bool
 
     def read(self, work: Callable[[Connection, ModelState], T], repeatable: bool = True) -> T:
@@ -37,7 +37,7 @@ class Destination:
             if self.may_create:
                 return None
             raise
-        self.wishes.check(self.name, state.settings)
+        self.requested.check(self.name, state.settings)
         return state
 
     def write(self, work: Callable[[Connection, ModelState], T], settings: Settings | None = None) -> T:
@@ -52,7 +52,9 @@ class Destination:
                 )
             elif settings:
                 # Another client may have made the model, or made it anew, since we looked.
-                Wishes(self.wishes.order, settings.tokenizer, settings.lowercase).check(self.name, state.settings)
+                RequestedSettings(self.requested.order, settings.tokenizer, settings.lowercase).check(
+                    self.name, state.settings
+                )
             result = work(connection, state)
             if not state.revision:
                 models.save(connection, state)
