@@ -1,6 +1,6 @@
 """A model's row and totals. Every call reads these, so they are plain SQL and need no SQLAlchemy import."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ngramstore.core.settings import Settings
 from ngramstore.core.smoothing import Totals
@@ -22,6 +22,8 @@ class ModelState:
     next_id: int
     totals: list[Totals]
     """By length, from unigrams up."""
+    lineage: int = field(default_factory=random_id)
+    """While it stays the same, counts change only by the addition of chunks, with ids from the old `next_id` up."""
 
     @property
     def ngrams(self) -> int:
@@ -44,6 +46,10 @@ class ModelState:
         self.next_id += 1
         return self.next_id - 1
 
+    def start_lineage(self) -> None:
+        """Call when counts change in any other way than by the addition of chunks."""
+        self.lineage = random_id()
+
 
 def stamp(connection: Connection, name: str) -> int | None:
     rows = connection.rows("SELECT stamp FROM ngramstore_models WHERE name = ?", (name,))
@@ -57,7 +63,7 @@ def names(connection: Connection) -> list[str]:
 def find(connection: Connection, name: str) -> ModelState | None:
     rows = connection.rows(
         """SELECT m.id, m.max_n, m.tokenizer, m.lowercase, m.counts_only,
-                  m.revision, m.stamp, m.sources, m.next_id,
+                  m.revision, m.stamp, m.sources, m.next_id, m.lineage,
                   t.ngrams, t.total, t.unmarked, t.adjusted, t.t1, t.t2, t.t3, t.t4
            FROM ngramstore_models AS m JOIN ngramstore_totals AS t ON t.model_id = m.id
            WHERE m.name = ? ORDER BY t.n""",
@@ -65,10 +71,10 @@ def find(connection: Connection, name: str) -> ModelState | None:
     )
     if not rows:
         return None
-    model_id, order, tokenizer, lowercase, counts_only, revision, mark, sources, next_id = rows[0][:9]
+    model_id, order, tokenizer, lowercase, counts_only, revision, mark, sources, next_id, lineage = rows[0][:10]
     settings = Settings(order, tokenizer, bool(lowercase))
-    totals = [Totals(*row[9:]) for row in rows]
-    return ModelState(model_id, name, settings, bool(counts_only), revision, mark, sources, next_id, totals)
+    totals = [Totals(*row[10:]) for row in rows]
+    return ModelState(model_id, name, settings, bool(counts_only), revision, mark, sources, next_id, totals, lineage)
 
 
 def every(connection: Connection) -> list[ModelState]:
@@ -100,7 +106,7 @@ def save(connection: Connection, state: ModelState) -> None:
     state.stamp = random_id()
     connection.rows(
         """UPDATE ngramstore_models
-           SET max_n = ?, counts_only = ?, revision = ?, stamp = ?, sources = ?, next_id = ?
+           SET max_n = ?, counts_only = ?, revision = ?, stamp = ?, sources = ?, next_id = ?, lineage = ?
            WHERE id = ?""",
         (
             state.settings.order,
@@ -109,6 +115,7 @@ def save(connection: Connection, state: ModelState) -> None:
             state.stamp,
             state.sources,
             state.next_id,
+            state.lineage,
             state.id,
         ),
     )

@@ -90,6 +90,8 @@ class SourceChange:
         state.sources += len(self.rows) - len(self._leaving)
         if gone or self._removed:
             self._connection.owe_vacuum()
+        if self._removed:
+            state.start_lineage()
 
         if not added and not state.counts_only and 2 * sum(row.tokens for row in self._removed) > state.tokens:
             table.delete_chunks(self._removed)  # less stays than goes, so counting what stays is quicker

@@ -57,6 +57,7 @@ def recount(connection: Connection, state: ModelState, memory: int, progress: Pr
     table = CountTable(connection, state.id)
     size = state.tokens + 2 * state.sentences
     table.clear()
+    state.start_lineage()
     state.totals = [Totals()] * state.settings.order
     apply(connection, state, ((1, unpack(data)) for data in table.stored_tokens()), size, memory, progress)
 
