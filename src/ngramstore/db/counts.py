@@ -10,6 +10,8 @@ from ngramstore.db.connection import Connection, Row
 
 _OF_LENGTH = "FROM ngramstore_ngrams WHERE model_id = ? AND n = ?"
 _VALUES = ("word", "count", "continuation")
+# Only n-grams of full order and those that open a sentence have no token counted before them.
+_ADJUSTED = "CASE WHEN continuation > 0 THEN continuation ELSE count END"
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -20,6 +22,14 @@ class Columns(NamedTuple):
     """Joined by spaces."""
     counts: Array
     continuations: Array
+
+
+class JoinedRows(NamedTuple):
+    """Many rows as three texts with spaces between the values, which is several times faster than a tuple for each."""
+
+    words: bytes
+    counts: bytes
+    adjusted: bytes
 
 
 def _parsed(words: str, counts: str, continuations: str) -> Columns:
@@ -38,6 +48,39 @@ class CountTable:
         return self._connection.rows(
             f"SELECT word, count {_OF_LENGTH} AND prefix = ? ORDER BY word", (self._id, n, prefix)
         )
+
+    def count(self, prefix: str, n: int, word: str) -> int:
+        rows = self._connection.rows(
+            f"SELECT count {_OF_LENGTH} AND prefix = ? AND word = ?", (self._id, n, prefix, word)
+        )
+        return rows[0][0] if rows else 0
+
+    def followers(self, prefixes: list[str], n: int) -> list[Row]:
+        """(prefix, word, count, adjusted count) for every word after each prefix, one prefix after another."""
+        sql = f"SELECT prefix, word, count, {_ADJUSTED} {_OF_LENGTH} AND prefix {{among}} ORDER BY prefix, word"
+        return self._connection.rows_among(sql, (self._id, n), prefixes)
+
+    def followers_among(self, prefix: str, n: int, words: list[str]) -> list[Row]:
+        """(word, count, adjusted count) for those of the words that were seen after a prefix."""
+        sql = f"SELECT word, count, {_ADJUSTED} {_OF_LENGTH} AND prefix = ? AND word {{among}}"
+        return self._connection.rows_among(sql, (self._id, n, prefix), words)
+
+    def unigrams_starting(self, stems: list[str]) -> list[Row]:
+        """(word, count, adjusted count), in no promised order. Key ranges find them: LIKE has wildcards."""
+        one = f"SELECT word, count, {_ADJUSTED} {_OF_LENGTH} AND prefix = '' AND word >= ? AND word <= ?"
+        bounds = [value for stem in stems for value in (self._id, 1, stem, stem + _LAST_CHARACTER * 64)]
+        return self._connection.rows(" UNION ALL ".join([one] * len(stems)), bounds)
+
+    def joined_rows(self, n: int, is_longest: bool, low: str | None = None, high: str | None = None) -> JoinedRows:
+        """The n-grams whose prefixes are from `low` up to, but not including, `high`, in key order."""
+        bounds = {
+            condition: value for condition, value in ((" AND prefix >= ?", low), (" AND prefix < ?", high)) if value
+        }
+        rows = self._connection.in_key_order(f"SELECT prefix, word, count, continuation {_OF_LENGTH}{''.join(bounds)}")
+        columns = ", ".join(map(self._connection.joined, ["word", "count"] + [f"({_ADJUSTED})"] * (not is_longest)))
+        [texts] = self._connection.rows(f"SELECT {columns} FROM {rows}", (self._id, n, *bounds.values()))
+        words, *numbers = ((text or "").encode() for text in texts)
+        return JoinedRows(words, numbers[0], numbers[-1])
 
     def after_each(self, prefixes: list[str], n: int) -> tuple[Sequence[str], Array, Columns] | None:
         """Those of the prefixes that were seen, how many rows each has, and all their rows end to end."""
@@ -86,7 +129,7 @@ class CountTable:
     def clear(self) -> None:
         self._connection.rows("DELETE FROM ngramstore_ngrams WHERE model_id = ?", (self._id,))
 
-    def stored_tokens(self) -> Iterator[bytes]:
-        """Every compressed chunk of the model's text."""
-        sql = "SELECT data FROM ngramstore_chunks WHERE model_id = ? ORDER BY id"
-        return (data for page in self._connection.pages(sql, (self._id,), size=128) for (data,) in page)
+    def stored_tokens(self, first_id: int = 0) -> Iterator[bytes]:
+        """The compressed chunks of the model's text, in the order in which they were stored."""
+        sql = "SELECT data FROM ngramstore_chunks WHERE model_id = ? AND id >= ? ORDER BY id"
+        return (data for page in self._connection.pages(sql, (self._id, first_id), size=128) for (data,) in page)
