@@ -8,6 +8,7 @@ from ngramstore import IngestError, IngestReport, InputError, NotFoundError, Sto
 from ngramstore.cli import options as o
 from ngramstore.cli.output import counted, notify, progress_bar, show, show_json
 from ngramstore.core.settings import DEFAULT_MEMORY
+from ngramstore.errors import Message
 
 
 def show_report(report: IngestReport, json: bool) -> None:
@@ -28,7 +29,7 @@ def show_report(report: IngestReport, json: bool) -> None:
 
 def show_failures(failures: tuple[str, ...]) -> None:
     for failure in failures:
-        notify(f"error: {failure}")
+        notify(f"error: {Message(failure).flags}")
     if failures:
         raise Exit(1)
 

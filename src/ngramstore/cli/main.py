@@ -15,6 +15,7 @@ from typer.core import TyperGroup
 from ngramstore import ArgumentError, NgramstoreError, __version__
 from ngramstore.cli import inspecting, learning, managing, predicting, scoring
 from ngramstore.cli.output import notify
+from ngramstore.errors import Message
 
 _STATUS_INTERRUPTED = 130
 
@@ -32,7 +33,7 @@ class _Commands(TyperGroup):
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        notify(f"note: {record.getMessage()}")
+        notify(f"note: {record.msg.flags if isinstance(record.msg, Message) else record.getMessage()}")
 
 
 app = typer.Typer(cls=_Commands, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -78,7 +79,7 @@ def run(arguments: list[str]) -> int:
             notify("interrupted; nothing is left half done, and the same command finishes the job")
         return int(status)
     except NgramstoreError as error:
-        for line in str(error).split("\n"):
+        for line in error.message.flags.split("\n"):
             notify(f"error: {line}")
         return 2 if isinstance(error, ArgumentError) else 1
     except typer.TyperException as error:

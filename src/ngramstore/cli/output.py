@@ -10,7 +10,7 @@ from dataclasses import fields, is_dataclass
 from datetime import datetime
 from typing import Any
 
-from ngramstore.errors import hide_passwords
+from ngramstore.errors import Message, hide_passwords
 from ngramstore.results import Progress
 from ngramstore.text.characters import printable
 
@@ -20,6 +20,8 @@ _UNESCAPED = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 def plain(value: Any) -> Any:
     """`value` as JSON can hold it. Infinity and NaN, which it cannot, become null."""
+    if isinstance(value, Message):
+        return value.flags
     if isinstance(value, str | int):
         return value
     if isinstance(value, float):

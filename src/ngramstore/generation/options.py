@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from ngramstore.core.sampling import check_temperature
 from ngramstore.core.smoothing import SMOOTHINGS
-from ngramstore.errors import ArgumentError, at_least, one_of
+from ngramstore.errors import ArgumentError, at_least, one_of, option
 
 _BEYOND_ANY_VOCABULARY = 1 << 40
 
@@ -53,14 +53,16 @@ class GenerateOptions:
         one_of("--smoothing", self.smoothing, SMOOTHINGS)
         at_least("--top-k", self.top_k, 1)
         at_least("--context", self.context, 0)
-        for option, value in (("--top-p", self.top_p), ("--max-overlap", self.max_overlap)):
+        for flag, value in (("--top-p", self.top_p), ("--max-overlap", self.max_overlap)):
             if not isinstance(value, float | int | Real | None):
-                raise ArgumentError(f"{option} must be a number, not {value!r}")
+                raise ArgumentError(f"{option(flag)} must be a number, not {value!r}")
         if self.top_p is not None and not 0 < self.top_p <= 1:
-            raise ArgumentError(f"--top-p must be above 0 and at most 1, not {self.top_p!r}")
+            raise ArgumentError(f"{option('--top-p')} must be above 0 and at most 1, not {self.top_p!r}")
         overlap = self.max_overlap
         if overlap is not None and not (0 < overlap < 1 or (overlap >= 1 and overlap % 1 == 0)):
-            raise ArgumentError(f"--max-overlap must be a number of words, or a share such as 0.5, not {overlap!r}")
+            raise ArgumentError(
+                f"{option('--max-overlap')} must be a number of words, or a share such as 0.5, not {overlap!r}"
+            )
         for unit, least, most in (
             ("words", self.min_words, self.max_words),
             ("chars", self.min_chars, self.max_chars),
@@ -68,11 +70,16 @@ class GenerateOptions:
             at_least(f"--min-{unit}", least, 0)
             at_least(f"--max-{unit}", most, 1)
             if least and most and least > most:
-                raise ArgumentError(f"--min-{unit} {least} is above --max-{unit} {most}; change one of them")
+                low, high = option(f"--min-{unit}", least), option(f"--max-{unit}", most)
+                raise ArgumentError(f"{low} is above {high}; change one of them")
 
     @property
     def wants_original(self) -> bool:
         return self.original or self.max_overlap is not None
+
+    @property
+    def limits_length(self) -> bool:
+        return (self.min_words, self.max_words, self.min_chars, self.max_chars) != (None, None, None, None)
 
     @property
     def cut(self) -> tuple[int | None, float | None]:

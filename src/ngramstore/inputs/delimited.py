@@ -8,7 +8,7 @@ from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
 
-from ngramstore.errors import InputError
+from ngramstore.errors import InputError, option
 from ngramstore.inputs.fields import MAX_RECORD_CHARS, Located, folded, no_such_field
 
 _SEPARATORS = ",;\t|"
@@ -51,8 +51,8 @@ def delimited_records(lines: Iterator[str], tabs: bool, wanted: list[str]) -> It
     if len(header) == 1:
         if not (wanted or _NAME.fullmatch(header[0])):
             raise InputError(
-                f"opens with {header[0][:40]!r}, which is no header; name the column with --field, "
-                "or use --format text if it has none"
+                f"opens with {header[0][:40]!r}, which is no header; name the column with {option('--field', ...)}, "
+                f"or use {option('--format', 'text')} if it has none"
             )
         separator = _ONE_COLUMN
     # Tab-separated files are as often written with no quoting at all, and then a cell may open with a quote.
@@ -110,7 +110,7 @@ def _find_header(opening: list[str], separators: str, wanted: list[str]) -> tupl
             merit, number = _likeliest_header(filled, names)
             readings.append((merit, separator, number, filled[number]))
     if not readings:
-        raise InputError("has no header row; for prose, use --format text")
+        raise InputError(f"has no header row; for prose, use {option('--format', 'text')}")
     return max(readings, key=itemgetter(0))[1:]
 
 

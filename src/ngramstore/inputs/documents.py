@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ngramstore.core.times import stored_time
-from ngramstore.errors import ArgumentError, InputError
+from ngramstore.errors import ArgumentError, InputError, marked, option
 from ngramstore.inputs import fields
 from ngramstore.inputs.fields import Field, Located
 from ngramstore.inputs.options import FORMATS, ReadOptions
@@ -41,7 +41,9 @@ def opened(file: File, options: ReadOptions, tokenizer: str) -> Iterator["Reader
         kind = kind if kind in FORMATS else "text"
         if kind == "text" and file.named and (options.field or options.describing_fields):
             what = "nothing says" if file.path == STDIN else "its name does not say"
-            raise InputError(f"{what} that it has fields; give --format csv, tsv, json, jsonl or parquet")
+            raise InputError(
+                f"{what} that it has fields; give {option('--format', 'csv')}, tsv, json, jsonl or parquet"
+            )
         split = options.split_for(tokenizer)
         recipe = [split, options.codec.name] + ([] if kind == "text" else [kind, options.field or ""])
         content = Content(stream, options, "\n".join(recipe))
@@ -91,7 +93,7 @@ class Reader:
                     key = _as_label(key) if name else str(number)
                     yield Record(key, texts, labels, None if moment is None else stored_time(moment), place)
             except (InputError, ArgumentError) as error:
-                raise InputError(f"{place}: {error}") from None
+                raise InputError(f"{place}: {marked(error)}") from None
         for field in (text, *tags.values()):
             if not field.found:
                 raise fields.no_such_field(field.path, fields.field_names(sample))
@@ -124,7 +126,7 @@ def _single(field: Field, record: Any, needed: bool, sample: list[Located]) -> A
 
 def _as_text(value: Any) -> str:
     if isinstance(value, bytes):
-        raise InputError("the field holds bytes, not text; choose another with --field")
+        raise InputError(f"the field holds bytes, not text; choose another with {option('--field', ...)}")
     return str(value)
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ngramstore.errors import InputError
+from ngramstore.errors import InputError, option
 
 SAMPLE_RECORDS = 1000
 MAX_RECORD_CHARS = 256_000_000
@@ -79,7 +79,9 @@ def only_text_field(sample: list[Located]) -> str:
     leaves = [leaf for _, record in sample for leaf in _leaves(record)]
     texts = {path for path, value in leaves if isinstance(value, str) and not _NUMBER_OR_DATE.fullmatch(value)}
     if len(texts) != 1:
-        raise InputError(f"holds records; choose the text with --field. Its fields are: {field_names(sample)}")
+        raise InputError(
+            f"holds records; choose the text with {option('--field')}. Its fields are: {field_names(sample)}"
+        )
     return texts.pop()
 
 

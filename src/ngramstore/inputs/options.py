@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
-from ngramstore.errors import ArgumentError, one_of
+from ngramstore.errors import ArgumentError, one_of, option
 from ngramstore.text.sentences import SPLITS
 
 FORMATS = ("text", "csv", "tsv", "json", "jsonl", "parquet")
@@ -50,7 +50,7 @@ class ReadOptions:
             b"a".decode(self.codec.name, "replace")
         except (LookupError, ValueError):
             raise ArgumentError(
-                f"--encoding {self.encoding!r} is not a text encoding; try latin-1, utf-16 or shift_jis"
+                f"{option('--encoding')} {self.encoding!r} is not a text encoding; try latin-1, utf-16 or shift_jis"
             ) from None
 
     @property

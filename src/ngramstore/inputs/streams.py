@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import webencodings
 
-from ngramstore.errors import InputError
+from ngramstore.errors import InputError, marked, option
 from ngramstore.inputs.fields import MAX_RECORD_CHARS
 from ngramstore.inputs.options import ReadOptions
 
@@ -67,7 +67,7 @@ class Content:
                 line += error.object.count(b"\n", 0, error.start)
             raise InputError(
                 f"line {line} is not valid {getattr(error, 'encoding', 'text')}; "
-                "name the file's encoding with --encoding, such as --encoding latin-1"
+                f"name the file's encoding with {option('--encoding')}, such as {option('--encoding', 'latin-1')}"
             ) from None
 
     def _decoder(self, errors: str) -> Any:
@@ -101,4 +101,4 @@ def stdin_lines(encoding: str | None) -> Iterator[str]:
             str.strip, filter(None, lines(Content(sys.stdin.buffer, ReadOptions(encoding=encoding), "").text()))
         )
     except InputError as error:
-        raise InputError(f"standard input: {error}") from None
+        raise InputError(f"standard input: {marked(error)}") from None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import IO
 
-from ngramstore.errors import ArgumentError, InputError
+from ngramstore.errors import ArgumentError, InputError, marked, option
 from ngramstore.inputs.options import Paths, ReadOptions, path_list
 from ngramstore.inputs.path_names import source_name
 from ngramstore.inputs.streams import COMPRESSED
@@ -44,7 +44,7 @@ class File:
 
 class BinaryFile(InputError):
     def __init__(self) -> None:
-        super().__init__("is not text; if it is UTF-16 without a BOM, give --encoding utf-16-le")
+        super().__init__(f"is not text; if it is UTF-16 without a BOM, give {option('--encoding', 'utf-16-le')}")
 
 
 @dataclass
@@ -65,9 +65,10 @@ class WalkReport:
             self.fail(file.name, error)
 
     def fail(self, name: str, error: Exception) -> None:
-        reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+        reason = error.strerror if isinstance(error, OSError) and error.strerror else marked(error)
         if isinstance(error, OSError):
-            reason = f"cannot be read ({reason or 'it is damaged'}); repair it, or leave it out with --exclude"
+            fix = f"repair it, or leave it out with {option('--exclude', ...)}"
+            reason = f"cannot be read ({reason or 'it is damaged'}); {fix}"
         self.failures.append(printable(f"{'standard input' if name == STDIN else name}: {reason}"))
 
 
@@ -121,7 +122,7 @@ class Walk:
         except (OSError, ValueError) as error:
             if "://" in root:  # not repeated, since there is no telling where its password ends
                 raise InputError(
-                    "a URL is not a path to read; download it first, or give a database with --db"
+                    f"a URL is not a path to read; download it first, or give a database as {option('--db')}"
                 ) from None
             reason = getattr(error, "strerror", "not a possible path")
             raise InputError(printable(f"cannot read {root!r}: {reason}; check the path")) from None
