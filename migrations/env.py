@@ -5,7 +5,6 @@ from sqlalchemy import Connection
 
 from ngramstore.db.connection import VERSION_TABLE
 from ngramstore.db.database import Database, default_target
-from ngramstore.db.migrate import bound
 from ngramstore.db.tables import metadata
 from ngramstore.errors import NgramstoreError
 
@@ -34,7 +33,7 @@ if "connection" in context.config.attributes:
 else:
     database = Database(default_target())
     try:
-        database.change_schema(lambda connection: run(bound(connection)), create=True)
+        database.change_schema(lambda connection: run(connection.alchemy), create=True)
     except NgramstoreError as error:
         raise SystemExit(f"error: {error}") from None
     finally:

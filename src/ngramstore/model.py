@@ -4,7 +4,6 @@ Writing and reading files are imported where they are used: a process that only 
 without loading SQLAlchemy, which takes longer than the rest of its work.
 """
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -17,6 +16,7 @@ from ngramstore.core.times import Moment, stored_time
 from ngramstore.db.connection import Connection
 from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
+from ngramstore.db.urls import Target, target_text
 from ngramstore.errors import ArgumentError, at_least, one_of
 from ngramstore.formats.target import Output, endings, writing
 from ngramstore.inputs.options import Paths, ReadArguments, ReadOptions
@@ -180,7 +180,7 @@ class Model(Mixture):
 
     def copy(
         self,
-        target: str | os.PathLike[str],
+        target: Target,
         *,
         name: str | None = None,
         merge: bool = False,
@@ -193,7 +193,7 @@ class Model(Mixture):
         from ngramstore.maintenance.copying import Copy
 
         name = checked("model name", self.name if name is None else name)
-        database = Database(os.fspath(target), copy_of=self._stored.database)
+        database = Database(target_text(target), copy_of=self._stored.database)
         try:
             labels = checked_all("tag", tags)
             return Copy(self._stored, database, name, merge, replace, counts_only, labels, progress).run()

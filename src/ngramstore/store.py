@@ -1,7 +1,6 @@
 """A database of models."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -9,8 +8,8 @@ from ngramstore.core.notices import log
 from ngramstore.core.settings import DEFAULT_MEMORY, RequestedSettings, parse_memory
 from ngramstore.core.times import Moment
 from ngramstore.db import models
-from ngramstore.db.connection import Connection
 from ngramstore.db.database import Database, default_target
+from ngramstore.db.urls import Target, target_text
 from ngramstore.errors import ArgumentError
 from ngramstore.inputs.options import Paths
 from ngramstore.mixture import Mixture
@@ -26,7 +25,7 @@ class Store:
 
     def __init__(
         self,
-        target: str | os.PathLike[str] | None = None,
+        target: "Target | None" = None,
         *,
         memory: int | str = DEFAULT_MEMORY,
         timeout: float | None = None,
@@ -35,7 +34,7 @@ class Store:
         if timeout is not None and not timeout >= 0:
             raise ArgumentError(f"--timeout must be a number of seconds, 0 or more, not {timeout}")
         self._memory = parse_memory(memory)
-        self._database = Database(default_target() if target is None else os.fspath(target), timeout, vacuum)
+        self._database = Database(default_target() if target is None else target_text(target), timeout, vacuum)
         self._views = Views(self._database, self._memory)
 
     def __repr__(self) -> str:
@@ -92,12 +91,7 @@ class Store:
 
     def drop(self, name: str) -> None:
         """Delete a model and all that it holds."""
-
-        def work(connection: Connection, state: models.ModelState) -> None:
-            models.drop(connection, state)
-            connection.owe_vacuum()
-
-        self._stored(name).write(work)
+        self._stored(name).drop()
         self._views.clear()
         self._database.after_forget()
 

@@ -3,12 +3,16 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar, NamedTuple
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from ngramstore.core.arrays import Array
 from ngramstore.core.notices import log
 from ngramstore.errors import DatabaseError
+
+if TYPE_CHECKING:
+    import sqlalchemy
 
 VERSION_TABLE = "ngramstore_version"
 SCHEMA_VERSIONS = ("0001", "0002")
@@ -60,16 +64,40 @@ class Connection(ABC):
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         """Run SQL that marks its parameters with `?`."""
 
-    @abstractmethod
-    def compiled_rows(self, sql: str, parameters: Any) -> list[Row]:
-        """Run SQL that SQLAlchemy compiled for `dialect`."""
+    @cached_property
+    def alchemy(self) -> "sqlalchemy.Connection":
+        """SQLAlchemy's connection, which shares the driver's and its transaction."""
+        from ngramstore.db.alchemy import connect
+
+        with self.driver_errors():
+            return connect(self.dialect, self.driver, self.engine_options)
+
+    def execute(self, statement: "sqlalchemy.Executable", parameters: Any) -> Sequence[Any]:
+        """Run one of SQLAlchemy's statements, and return its rows if it has any."""
+        with self.driver_errors():
+            result = self.alchemy.execute(statement, parameters)
+            return result.all() if result.returns_rows else ()
+
+    @contextmanager
+    def driver_errors(self) -> Iterator[None]:
+        """Raise the driver's error in place of SQLAlchemy's, so that the backend has one kind to translate."""
+        try:
+            yield
+        except Exception as error:
+            original = getattr(error, "orig", None) or error
+            self.claim(original)
+            raise original from None
+
+    def claim(self, error: Exception) -> None:  # noqa: B027
+        """Note on an error which database it came from, where the driver's errors do not tell."""
 
     @abstractmethod
     def pages(self, sql: str, parameters: Sequence[Any] = (), size: int = PAGE_ROWS) -> Iterator[list[Row]]:
         """Like `rows`, in bounded memory."""
 
     @abstractmethod
-    def insert(self, table: str, rows: Sequence[Row]) -> None: ...
+    def bulk_insert(self, table: str, rows: Sequence[Row]) -> None:
+        """Insert many rows in the driver's fastest way."""
 
     @abstractmethod
     def schema_version(self) -> str | None: ...

@@ -1,4 +1,4 @@
-"""A model's row and totals. Every call reads these, so they are plain SQL and need no SQLAlchemy import."""
+"""Reads a model's row and totals. Every call does, so this is plain SQL and needs no SQLAlchemy import."""
 
 from dataclasses import dataclass, field
 
@@ -87,43 +87,3 @@ def require(connection: Connection, name: str) -> ModelState:
     others = names(connection)
     fix = f"choose one with --model: {', '.join(others[:20])}" if others else "make it with ingest or learn"
     raise NotFoundError(f"there is no model {name!r}; {fix}")
-
-
-def create(connection: Connection, name: str, settings: Settings) -> ModelState:
-    """A new, empty model, which `save` completes."""
-    [(model_id,)] = connection.rows(
-        """INSERT INTO ngramstore_models
-               (name, max_n, tokenizer, lowercase, counts_only, revision, stamp, sources, next_id)
-           VALUES (?, ?, ?, ?, FALSE, 0, 0, 0, 0) RETURNING id""",
-        (name, settings.order, settings.tokenizer, settings.lowercase),
-    )
-    return ModelState(model_id, name, settings, False, 0, 0, 0, 1, [Totals()] * settings.order)
-
-
-def save(connection: Connection, state: ModelState) -> None:
-    """Store the state as the next revision."""
-    state.revision += 1
-    state.stamp = random_id()
-    connection.rows(
-        """UPDATE ngramstore_models
-           SET max_n = ?, counts_only = ?, revision = ?, stamp = ?, sources = ?, next_id = ?, lineage = ?
-           WHERE id = ?""",
-        (
-            state.settings.order,
-            state.counts_only,
-            state.revision,
-            state.stamp,
-            state.sources,
-            state.next_id,
-            state.lineage,
-            state.id,
-        ),
-    )
-    connection.rows("DELETE FROM ngramstore_totals WHERE model_id = ?", (state.id,))
-    connection.insert("ngramstore_totals", [(state.id, n, *totals) for n, totals in enumerate(state.totals, 1)])
-
-
-def drop(connection: Connection, state: ModelState) -> None:
-    for table in ("ngrams", "chunks", "tags", "marks", "files", "sources", "totals"):
-        connection.rows(f"DELETE FROM ngramstore_{table} WHERE model_id = ?", (state.id,))
-    connection.rows("DELETE FROM ngramstore_models WHERE id = ?", (state.id,))

@@ -62,10 +62,7 @@ class PostgresConnection(Connection):
         )
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        return self.compiled_rows(sql.replace("?", "%s"), parameters or None)
-
-    def compiled_rows(self, sql: str, parameters: Any) -> list[Row]:
-        result = self._cursor.execute(sql, parameters).pgresult
+        result = self._cursor.execute(sql.replace("?", "%s"), parameters or None).pgresult
         return self._cursor.fetchall() if result and result.nfields else []
 
     def pages(self, sql: str, parameters: Sequence[Any] = (), size: int = PAGE_ROWS) -> Iterator[list[Row]]:
@@ -75,14 +72,10 @@ class PostgresConnection(Connection):
             yield page
         self.rows(f"CLOSE {name}")
 
-    def insert(self, table: str, rows: Sequence[Row]) -> None:
-        if len(rows) > _FEW_ROWS:
-            with self._cursor.copy(f"COPY {table} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
-        elif rows:
-            values = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
-            self.rows(f"INSERT INTO {table} VALUES {values}", [value for row in rows for value in row])
+    def bulk_insert(self, table: str, rows: Sequence[Row]) -> None:
+        with self._cursor.copy(f"COPY {table} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
 
     def schema_version(self) -> str | None:
         if self._timeout is not None and self.driver.info.transaction_status == TransactionStatus.IDLE:

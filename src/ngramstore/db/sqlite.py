@@ -145,10 +145,8 @@ class SqliteConnection(Connection):
         try:
             return self.driver.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
-            self._claim(error)
+            self.claim(error)
             raise
-
-    compiled_rows = rows
 
     def pages(self, sql: str, parameters: Sequence[Any] = (), size: int = PAGE_ROWS) -> Iterator[list[Row]]:
         try:
@@ -156,10 +154,10 @@ class SqliteConnection(Connection):
             while page := cursor.fetchmany(size):
                 yield page
         except sqlite3.Error as error:
-            self._claim(error)
+            self.claim(error)
             raise
 
-    def _claim(self, error: sqlite3.Error) -> None:
+    def claim(self, error: Exception) -> None:
         """A check or a copy reads one database inside another's transaction, and must blame the right one."""
         vars(error)["backend"] = self._backend
 
@@ -170,9 +168,8 @@ class SqliteConnection(Connection):
         self.driver.backup(copy.driver)
         return copy
 
-    def insert(self, table: str, rows: Sequence[Row]) -> None:
-        if rows:
-            self.driver.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+    def bulk_insert(self, table: str, rows: Sequence[Row]) -> None:
+        self.driver.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
 
     def schema_version(self) -> str | None:
         exists = self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", [VERSION_TABLE])

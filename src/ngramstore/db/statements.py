@@ -1,7 +1,7 @@
 """Runs SQLAlchemy's statements on one model's rows, for any number of keys at the cost of one probe each."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from ngramstore.db.connection import Connection, Row
 
 _KEYS_PER_STATEMENT = 2000
+_FEW_ROWS = 32
 MODEL: sa.BindParameter[int] = sa.bindparam("model")
 
 
@@ -24,8 +25,9 @@ class Keyed:
     def __init__(self, statement: Any, column: sa.Column[Any]) -> None:
         self._statement = statement
         self._column = column
+        self.for_dialect = cache(self._build)
 
-    def for_dialect(self, dialect: str) -> sa.ClauseElement:
+    def _build(self, dialect: str) -> sa.Executable:
         statement, column, keys = self._statement, self._column, sa.bindparam("keys", type_=sa.Text())
         if dialect == "sqlite":
             return statement.where(column.in_(sa.select(sa.func.json_each(keys).table_valued("value"))))  # type: ignore[no-any-return]
@@ -44,11 +46,8 @@ class Keyed:
 
 
 @cache
-def _sql(statement: Any, dialect: str) -> str:
-    style = "named" if dialect == "sqlite" else "pyformat"
-    dialect_class: Any = sa.make_url(f"{dialect}://").get_dialect()
-    built = statement.for_dialect(dialect) if isinstance(statement, Keyed) else statement
-    return str(built.compile(dialect=dialect_class(paramstyle=style)))
+def _insertion(table: sa.Table) -> tuple[sa.Insert, list[str]]:
+    return sa.insert(table), table.columns.keys()
 
 
 class ModelRows:
@@ -58,9 +57,8 @@ class ModelRows:
         self._connection = connection
         self._id = model_id
 
-    def _run(self, statement: sa.ClauseElement | Keyed, **parameters: Any) -> list[Row]:
-        sql = _sql(statement, self._connection.dialect)
-        return self._connection.compiled_rows(sql, {"model": self._id, **parameters})
+    def _run(self, statement: sa.Executable, **parameters: Any) -> Sequence[Any]:
+        return self._connection.execute(statement, {"model": self._id, **parameters})
 
     def _for_keys(
         self, statement: Keyed, keys: Iterable[Any], most: int = _KEYS_PER_STATEMENT, **parameters: Any
@@ -68,7 +66,12 @@ class ModelRows:
         ordered = sorted(set(keys))
         for start in range(0, len(ordered), most):
             listed = json.dumps(ordered[start : start + most], ensure_ascii=False)
-            yield from self._run(statement, keys=listed, **parameters)
+            yield from self._run(statement.for_dialect(self._connection.dialect), keys=listed, **parameters)
 
     def _insert(self, table: sa.Table, rows: Iterable[Row]) -> None:
-        self._connection.insert(table.name, [(self._id, *row) for row in rows])
+        whole = [(self._id, *row) for row in rows]
+        if len(whole) > _FEW_ROWS:
+            self._connection.bulk_insert(table.name, whole)
+        elif whole:
+            statement, columns = _insertion(table)
+            self._connection.execute(statement, [dict(zip(columns, row, strict=True)) for row in whole])

@@ -1,11 +1,17 @@
 """Tells a path from a URL, without ever repeating a password."""
 
+import os
 import re
+from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import quote, unquote
 
 from ngramstore.db.connection import Backend
 from ngramstore.errors import ArgumentError, DatabaseError
 
+if TYPE_CHECKING:
+    import sqlalchemy
+
+Target: TypeAlias = "str | os.PathLike[str] | sqlalchemy.URL"
 TEMPORARY = ":memory:"
 _MALFORMED = (
     "--db is not a path or a URL that can be read; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
@@ -16,6 +22,17 @@ _MISTYPED = re.compile(r"password\s*=|^[^/\\]{2,}:.*@|^(?:postgres|postgresql|sq
 # The options start at the first "?name=" that is not inside a password.
 _ADDRESS = re.compile(r"((?:[^:@/?\[]*:(?![\d,]*\?)[^@/]*@)?.*?)(?:\?(?=[a-z_]+=)(.*))?", re.DOTALL)
 _AT_IN_DATABASE = re.compile(r"(?:([^@/]*)@)?((?:(?:\[[^]]*\]|[\w.%-]*)(?::\d*)?(?:,|(?=/)))+/[^/]*@[^/:]*)")
+
+
+def target_text(target: Target) -> str:
+    """A path or a URL as text, with its password."""
+    if isinstance(target, str | os.PathLike):
+        return os.fspath(target)
+    if not hasattr(target, "render_as_string"):
+        raise ArgumentError(f"a database is given as a path, a URL or a sqlalchemy.URL, not {type(target).__name__}")
+    if target.get_backend_name() == "sqlite" and not (target.host or target.query):
+        return f"sqlite:///{target.database or ''}"  # rendering would percent-encode the path
+    return target.render_as_string(hide_password=False)
 
 
 def backend_for(target: str) -> Backend:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 
 from ngramstore.core.stored_tokens import unpack
-from ngramstore.db import models
+from ngramstore.db import model_writes
 from ngramstore.db.connection import Connection, Row
 from ngramstore.db.counts import CountTable
 from ngramstore.db.database import Database
@@ -26,7 +26,7 @@ def check(connection: Connection, state: ModelState, memory: int, progress: Prog
     actual = CountTable(connection, state.id)
 
     def compare(scratch: Connection) -> CheckReport:
-        fresh = models.create(scratch, state.name, state.settings)
+        fresh = model_writes.create(scratch, state.name, state.settings)
         texts = ((1, unpack(data)) for data in actual.stored_tokens())
         update.apply(scratch, fresh, texts, state.tokens + 2 * state.sentences, memory, progress)
         differences = chain(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ngramstore.core.stored_tokens import unpack
-from ngramstore.db import models
+from ngramstore.db import model_writes, models
 from ngramstore.db.connection import Connection, CountRows
 from ngramstore.db.counts import CountTable
 from ngramstore.db.database import Database
@@ -59,7 +59,7 @@ class Copy:
                 else:
                     report = self._commit(connection, state, batch, files)
                 if self.counts_only or not (report.added or report.replaced or report.unchanged):
-                    models.save(connection, state)
+                    model_writes.save(connection, state)
                 return report
 
             return self.target.write(self.name, work, create=True, keep_journal=True)
@@ -115,9 +115,8 @@ class Copy:
             )
             raise ConflictError(f"{where} already exists; {fix}")
         if existing:
-            models.drop(connection, existing)
-            connection.owe_vacuum()
-        state = models.create(connection, self.name, origin.settings)
+            model_writes.drop(connection, existing)
+        state = model_writes.create(connection, self.name, origin.settings)
         state.revision = origin.revision - 1  # saving raises it to the original's
         state.counts_only = self.counts_only or origin.counts_only
         return state
@@ -160,7 +159,7 @@ class Copy:
             if not self.counts_only:
                 _copy_sources(source, origin, connection, state)
             state.totals = origin.totals
-            models.save(connection, state)
+            model_writes.save(connection, state)
             return IngestReport(sentences=state.sentences, tokens=state.tokens)
 
         return self.target.write(self.name, work, create=True, keep_journal=True)

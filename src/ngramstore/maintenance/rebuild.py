@@ -1,8 +1,6 @@
 """Recounts a model from its stored tokens."""
 
-from dataclasses import replace
-
-from ngramstore.db import models
+from ngramstore.db import model_writes
 from ngramstore.db.connection import Connection
 from ngramstore.db.models import ModelState
 from ngramstore.db.sources import SourceTable
@@ -21,6 +19,6 @@ def rebuild(
     owned = set(texts)
     table.delete_chunks([chunk for chunk in table.all_chunks() if chunk.text_id not in owned])
     state.sources = len(texts)
-    state.settings = replace(state.settings, order=order or state.settings.order)
+    model_writes.set_order(connection, state, order or state.settings.order)
     update.recount(connection, state, memory, progress)
-    models.save(connection, state)
+    model_writes.save(connection, state)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import fields, replace
 
-from ngramstore.db import models
+from ngramstore.db import model_writes
 from ngramstore.db.connection import Connection
 from ngramstore.db.models import ModelState
 from ngramstore.db.record_files import RecordFile, RecordFileTable
@@ -73,7 +73,7 @@ class Commit:
         self._retime(unchanged, {draft.name for draft in moving})
         self._files.delete_unused({row.file for row in removed.values() if row.file} | self._held_files.keys())
         if self._changed:
-            models.save(self._connection, self._state)
+            model_writes.save(self._connection, self._state)
 
         replaced = sum(draft.name in existing for draft in arriving)
         rows = change.rows[: len(arriving)]

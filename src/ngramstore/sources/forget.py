@@ -1,7 +1,7 @@
 """Subtracts sources."""
 
 from ngramstore.core.notices import log
-from ngramstore.db import models
+from ngramstore.db import model_writes
 from ngramstore.db.connection import Connection
 from ngramstore.db.models import ModelState
 from ngramstore.db.record_files import RecordFileTable
@@ -48,7 +48,7 @@ def forget(
                 files.delete_unused(found.whole_files)
                 if not found.rows:
                     connection.owe_vacuum()  # for the files' names
-                models.save(connection, state)
+                model_writes.save(connection, state)
             return found
 
         try:

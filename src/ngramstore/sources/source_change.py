@@ -26,7 +26,7 @@ class SourceChange:
         arriving: list[PendingSource],
         twins: Mapping[Hashable, SourceRow],
     ) -> None:
-        """A source that is replaced is in both lists. `twins` has, by `PendingSource.twin_key`, a source to share with."""
+        """A source that is replaced is in both lists. `twins` has, by `twin_key`, a source to share with."""
         self._connection = connection
         self._state = state
         self._table = SourceTable(connection, state.id)

@@ -42,14 +42,16 @@ class StoredModel:
 
     def write(self, work: Callable[[Connection, ModelState], T], settings: Settings | None = None) -> T:
         """Run `work` under the model's lock. `settings` are those that text was tokenised with, if any was."""
+        from ngramstore.db import model_writes  # which loads SQLAlchemy
+
         create = settings if self.may_create else None
 
         def locked(connection: Connection) -> T:
             state = models.find(connection, self.name)
-            if state is None:
-                state = (
-                    models.create(connection, self.name, create) if create else models.require(connection, self.name)
-                )
+            if state is None and create:
+                state = model_writes.create(connection, self.name, create)
+            elif state is None:
+                state = models.require(connection, self.name)
             elif settings:
                 # Another client may have made the model, or made it anew, since we looked.
                 RequestedSettings(self.requested.order, settings.tokenizer, settings.lowercase).check(
@@ -57,7 +59,12 @@ class StoredModel:
                 )
             result = work(connection, state)
             if not state.revision:
-                models.save(connection, state)
+                model_writes.save(connection, state)
             return result
 
         return self.database.write(self.name, locked, create=bool(create))
+
+    def drop(self) -> None:
+        from ngramstore.db import model_writes
+
+        self.write(model_writes.drop)
