@@ -2,6 +2,7 @@
 
 import csv
 import json
+import sys
 from pathlib import Path
 
 import duckdb
@@ -241,3 +242,12 @@ def test_parquet_with_nanoseconds_and_nan(cli):
     assert cli("ingest", "a.parquet", "--time-field", "at", "--tag-field", "user=user").status == 0
     [source] = cli("sources", "--json").json["sources"]
     assert (source["time"], source["tags"]) == ("2026-01-31T09:30:00.123456+00:00", [])
+
+
+def test_without_pyarrow_parquet_says_what_to_install_and_other_files_go_in(cli, monkeypatch):
+    Path("a.parquet").write_bytes(b"PAR1")
+    Path("b.txt").write_text("A dog is barking.")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    outcome = cli("ingest", "a.parquet", "b.txt", "--json")
+    outcome.assert_error("a.parquet", "pip install 'ngramstore[parquet]'")
+    assert outcome.json["added"] == 1

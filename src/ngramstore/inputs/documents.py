@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from ngramstore.core.extras import require_parquet
 from ngramstore.core.times import stored_time
 from ngramstore.errors import ArgumentError, InputError, marked, option
 from ngramstore.inputs import fields
@@ -100,6 +101,7 @@ class Reader:
 
     def _rows(self, wanted: list[str]) -> Iterator[Located]:
         if self._kind == "parquet":
+            require_parquet(InputError)
             from ngramstore.inputs.parquet import parquet_records
 
             return parquet_records(self.content.pieces(), wanted if self._options.field else [])
