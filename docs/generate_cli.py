@@ -43,12 +43,12 @@ def table(parameters):
 
 def reference():
     found = dict(commands(typer.main.get_command(app)))
-    shared = {each.help: each for each in found["ngramstore ingest"].params if each.name in SHARED}
+    shared = {(each.name, each.help): each for each in found["ngramstore ingest"].params if each.name in SHARED}
     parts = [OPENING, table(shared.values())]
     for name, command in found.items():
         summary, _, example = inspect.cleandoc(command.help).partition("\n\nExample: ")
-        also = ", ".join(f"`{each.opts[0]}`" for each in command.params if each.help in shared)
-        own = table([each for each in command.params if each.help not in shared])
+        also = ", ".join(f"`{each.opts[0]}`" for each in command.params if (each.name, each.help) in shared)
+        own = table([each for each in command.params if (each.name, each.help) not in shared])
         parts += [f"## {name}\n\n{summary}\n\n    {example}\n", own, f"Shared options: {also}.\n"]
     return "\n".join(filter(None, parts))
 

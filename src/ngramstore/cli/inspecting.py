@@ -5,23 +5,24 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ngramstore import ArgumentError, Store
+from ngramstore import ArgumentError
 from ngramstore.cli import options as o
+from ngramstore.cli.groups import Only
 from ngramstore.cli.output import counted, show, show_json, show_table
-from ngramstore.core.settings import DEFAULT_MEMORY
+from ngramstore.core.json_form import listing
 
 
 def count(
+    *,
     phrase: Annotated[str, Argument(metavar="PHRASE", help="At most as many tokens as the model's order.")],
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: o.OneModel,
     json: o.Json = False,
 ) -> None:
     """Count a phrase.
 
     Example: ngramstore count "the harbour"
     """
-    with o.open_model(db, model) as source:
+    with database.open_model() as source:
         found = source.count(phrase)
     if json:
         show_json(found)
@@ -30,64 +31,64 @@ def count(
 
 
 def top(
+    *,
     n: Annotated[int, Option("-n", metavar="N", help="The n-grams' length.")] = 1,
     top: o.Top = 10,
     markers: Annotated[bool, Option("--markers", help="Include n-grams with <s> or </s>.")] = False,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: o.OneModel,
     json: o.Json = False,
 ) -> None:
     """List the commonest n-grams.
 
     Example: ngramstore top -n 2 --top 5
     """
-    with o.open_model(db, model) as source:
+    with database.open_model() as source:
         found = source.top(n, top=top, markers=markers)
     if json:
-        show_json({"ngrams": found})
+        show_json(listing("top", found))
     else:
         show_table(([each.ngram, str(each.count)] for each in found), "<>")
 
 
 def sources(
+    *,
     tag: o.WithTags = None,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: o.OneModel,
     json: o.Json = False,
 ) -> None:
     """List what a model has learned from.
 
     Example: ngramstore sources --tag user:alice
     """
-    with o.open_model(db, model) as source:
+    with database.open_model() as source:
         found = source.sources(tags=tag or ())
     if json:
-        show_json({"sources": found})
+        show_json(listing("sources", found))
         return
     rows = [[s.name, str(s.sentences), str(s.tokens), f"{s.time:%Y-%m-%d %H:%M}", " ".join(s.tags)] for s in found]
     show_table([["name", "sentences", "tokens", "time (UTC)", "tags"], *rows], "<>><<")
 
 
-def models(db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
+def models(database: Annotated[o.Database, Only({"db"})], json: o.Json = False) -> None:
     """List the models of a database.
 
     Example: ngramstore models
     """
-    with Store(db) as store:
+    with database.open() as store:
         found = store.models()
     if json:
-        show_json({"models": found})
+        show_json(listing("models", found))
         return
     columns = ["name", "order", "tokenizer", "sources", "sentences", "tokens", "vocabulary"]
     show_table([columns, *([str(getattr(each, column)) for column in columns] for each in found)], "<><>>>>")
 
 
-def info(db: o.Db = o.DEFAULT_DB, model: o.ModelName = o.DEFAULT_MODEL, json: o.Json = False) -> None:
+def info(database: o.OneModel, json: o.Json = False) -> None:
     """Describe a model: its settings, sizes and Kneser-Ney discounts.
 
     Example: ngramstore info
     """
-    with o.open_model(db, model) as source:
+    with database.open_model() as source:
         found = source.info()
     if json:
         show_json(found)
@@ -104,6 +105,7 @@ def info(db: o.Db = o.DEFAULT_DB, model: o.ModelName = o.DEFAULT_MODEL, json: o.
 
 
 def export(
+    *,
     format: Annotated[
         str | None,
         Option(metavar="KIND", help="counts, csv, parquet or arpa; else as --output ends, or counts."),
@@ -118,9 +120,7 @@ def export(
         ),
     ] = "-",
     min_count: Annotated[int | None, Option(metavar="N", help="Leave out rarer n-grams. Not for arpa.")] = None,
-    memory: o.Memory = DEFAULT_MEMORY,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: o.ModelToRead,
 ) -> None:
     """Write the counts, or the Kneser-Ney model, for other programs.
 
@@ -128,5 +128,5 @@ def export(
     """
     if format == "parquet" and output == "-" and sys.stdout.isatty():
         raise ArgumentError("Parquet is not for a terminal; name a file with --output")
-    with o.open_model(db, model, memory) as source:
+    with database.open_model() as source:
         source.export(sys.stdout.buffer if output == "-" else output, format=format, min_count=min_count)

@@ -4,11 +4,13 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from ngramstore import IngestError, IngestReport, InputError, NotFoundError, Store
+from ngramstore import IngestError, IngestReport, InputError, NotFoundError
 from ngramstore.cli import options as o
+from ngramstore.cli.groups import Without
 from ngramstore.cli.output import counted, notify, progress_bar, show, show_json
-from ngramstore.core.settings import DEFAULT_MEMORY
+from ngramstore.core.declarations import keywords
 from ngramstore.errors import Message
+from ngramstore.inputs.options import ReadOptions
 
 
 def show_report(report: IngestReport, json: bool) -> None:
@@ -35,11 +37,9 @@ def show_failures(failures: tuple[str, ...]) -> None:
 
 
 def ingest(
+    *,
     paths: Annotated[list[str], Argument(metavar="PATH", help="Files, folders, archives, or - for standard input.")],
-    order: o.Order = None,
-    tokenizer: o.Tokenizer = None,
-    lowercase: o.Lowercase = False,
-    split: o.Split = None,
+    settings: o.NewModel,
     name: Annotated[str | None, Option("--name", metavar="NAME", help="Name the one file so, not by its path.")] = None,
     tag: o.Tags = None,
     time: o.Time = None,
@@ -50,30 +50,16 @@ def ingest(
         bool, Option("--restore-forgotten", help="Learn again the files' records that were forgotten.")
     ] = False,
     sync: Annotated[bool, Option("--sync", help="Also forget the folder's files that no longer exist.")] = False,
-    encoding: o.Encoding = None,
-    format: o.Format = None,
-    field: o.Field = None,
-    name_field: o.NameField = None,
-    tag_field: Annotated[
-        list[str] | None, Option(metavar="LABEL=PATH", help="Tag each record LABEL:value. Repeatable.")
-    ] = None,
-    time_field: Annotated[str | None, Option(metavar="PATH", help="Take each record's time from this field.")] = None,
-    include: o.Include = None,
-    exclude: o.Exclude = None,
-    memory: o.Memory = DEFAULT_MEMORY,
-    timeout: o.Timeout = None,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    reading: ReadOptions,
+    database: o.Database,
     json: o.Json = False,
 ) -> None:
     """Learn from files. One that has changed replaces its old self; one that has not is left alone.
 
     Example: ngramstore ingest examples/harbour.txt
     """
-    with Store(db, memory=memory, timeout=timeout) as store, progress_bar() as progress:
-        target = store.model(
-            model, create=True, lazy=True, order=order, tokenizer=tokenizer, lowercase=lowercase or None
-        )
+    with database.open() as store, progress_bar() as progress:
+        target = store.model(database.model, create=True, lazy=True, **keywords(settings))
         try:
             report = target.ingest(
                 paths,
@@ -84,15 +70,7 @@ def ingest(
                 sync=sync,
                 restore_forgotten=restore_forgotten,
                 progress=progress,
-                split=split,
-                encoding=encoding,
-                format=format,
-                field=field,
-                name_field=name_field,
-                tag_fields=o.pairs("--tag-field", "LABEL=PATH", tag_field),
-                time_field=time_field,
-                include=include or (),
-                exclude=exclude or (),
+                **keywords(reading),
             )
         except IngestError as error:
             report = error.report
@@ -102,27 +80,22 @@ def ingest(
 
 
 def learn(
+    *,
     text: Annotated[str, Argument(metavar="TEXT", help="What to learn.")],
-    order: o.Order = None,
-    tokenizer: o.Tokenizer = None,
-    lowercase: o.Lowercase = False,
+    settings: o.NewModel,
     split: o.Split = None,
     name: Annotated[str | None, Option("--name", metavar="NAME", help="A name to replace or forget it by.")] = None,
     tag: o.Tags = None,
     time: o.Time = None,
-    timeout: o.Timeout = None,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: Annotated[o.Database, Without({"memory"})],
     json: o.Json = False,
 ) -> None:
     """Learn one string.
 
     Example: ngramstore learn "A dog is barking." --name message-17 --tag user:alice
     """
-    with Store(db, timeout=timeout) as store:
-        target = store.model(
-            model, create=True, lazy=True, order=order, tokenizer=tokenizer, lowercase=lowercase or None
-        )
+    with database.open() as store:
+        target = store.model(database.model, create=True, lazy=True, **keywords(settings))
         report = target.learn(text, name=name, tags=tag or (), time=time, split=split)
     if report.skipped:
         raise InputError("the text is blank, so there is nothing to learn")
@@ -130,6 +103,7 @@ def learn(
 
 
 def forget(
+    *,
     names: Annotated[list[str] | None, Argument(metavar="NAME", help="Sources' names, files or folders.")] = None,
     tag: o.WithTags = None,
     before: Annotated[str | None, Option(metavar="DATE", help="Only sources older than this.")] = None,
@@ -141,19 +115,16 @@ def forget(
         bool, Option("--all-hosts", help="On Postgres, also other hosts' files at the paths.")
     ] = False,
     vacuum: o.Vacuum = None,
-    memory: o.Memory = DEFAULT_MEMORY,
-    timeout: o.Timeout = None,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: o.Database,
     json: o.Json = False,
 ) -> None:
     """Subtract sources, exactly, as if they had never been learned.
 
     Example: ngramstore forget --tag user:alice
     """
-    with Store(db, memory=memory, timeout=timeout, vacuum=vacuum is not False) as store, progress_bar() as progress:
+    with database.open(vacuum=vacuum is not False) as store, progress_bar() as progress:
         try:
-            report = (store if all_models else store.model(model)).forget(
+            report = (store if all_models else store.model(database.model)).forget(
                 names or (),
                 tags=tag or (),
                 before=before,

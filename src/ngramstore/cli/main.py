@@ -6,21 +6,69 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from ngramstore import ArgumentError, NgramstoreError, __version__
-from ngramstore.cli import inspecting, learning, managing, predicting, scoring
+from ngramstore.cli import options  # noqa: F401 (loads the slow libraries before main() takes over Ctrl-C)
+from ngramstore.cli.groups import expanded
 from ngramstore.cli.output import notify
 from ngramstore.errors import Message
 
 _STATUS_INTERRUPTED = 130
 
 
+# Each command's module and function, in the order of the help.
+_COMMANDS = {
+    "ingest": "learning.ingest",
+    "learn": "learning.learn",
+    "forget": "learning.forget",
+    "generate": "predicting.generate",
+    "next": "predicting.next_words",
+    "complete": "predicting.complete",
+    "score": "scoring.score",
+    "perplexity": "scoring.perplexity",
+    "count": "inspecting.count",
+    "top": "inspecting.top",
+    "info": "inspecting.info",
+    "sources": "inspecting.sources",
+    "models": "inspecting.models",
+    "export": "inspecting.export",
+    "copy": "managing.copy",
+    "rebuild": "managing.rebuild",
+    "drop": "managing.drop",
+}
+_DB_COMMANDS = {name: f"managing.{name}" for name in ("check", "vacuum", "upgrade", "distribute")}
+
+
+class _OnDemand(Mapping[str, Any]):
+    """Commands by name. Each is imported and built when it is asked for, since a run needs only one."""
+
+    def __getitem__(self, name: str) -> Any:
+        holder = typer.Typer(name=name, add_completion=False, rich_markup_mode=None)
+        if name == "db":
+            holder.info.help = "Look after the database itself.\n\nExample: ngramstore db check"
+        for command, home in (_DB_COMMANDS if name == "db" else {name: _COMMANDS[name]}).items():
+            module, function = home.split(".")
+            holder.command(command)(expanded(getattr(import_module(f"ngramstore.cli.{module}"), function)))
+        return typer.main.get_command(holder)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*_COMMANDS, "db"])
+
+    def __len__(self) -> int:
+        return len(_COMMANDS) + 1
+
+
 class _Commands(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = _OnDemand()  # type: ignore[assignment]
+
     def invoke(self, ctx: Any) -> Any:
         try:
             result = super().invoke(ctx)
@@ -37,21 +85,6 @@ class _Notices(logging.Handler):
 
 
 app = typer.Typer(cls=_Commands, pretty_exceptions_enable=False, rich_markup_mode=None)
-db = typer.Typer(help="Look after the database itself.\n\nExample: ngramstore db check", rich_markup_mode=None)
-_COMMANDS: list[tuple[typer.Typer, list[Callable[..., None]]]] = [
-    (app, [learning.ingest, learning.learn, learning.forget]),
-    (
-        app,
-        [predicting.generate, predicting.next_words, predicting.complete, scoring.score, scoring.perplexity],
-    ),
-    (app, [inspecting.count, inspecting.top, inspecting.info, inspecting.sources, inspecting.models]),
-    (app, [inspecting.export, managing.copy, managing.rebuild, managing.drop]),
-    (db, [managing.check, managing.vacuum, managing.upgrade, managing.distribute]),
-]
-for group, commands in _COMMANDS:
-    for command in commands:
-        group.command("next" if command is predicting.next_words else None)(command)
-app.add_typer(db, name="db")
 
 
 def _show_version(wanted: bool) -> None:

@@ -5,14 +5,15 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, confirm
 
-from ngramstore import ArgumentError, Store
+from ngramstore import ArgumentError
 from ngramstore.cli import options as o
+from ngramstore.cli.groups import Only
 from ngramstore.cli.learning import show_report
 from ngramstore.cli.output import counted, progress_bar, show, show_json
-from ngramstore.core.settings import DEFAULT_MEMORY
 
 
 def copy(
+    *,
     target: Annotated[str, Argument(metavar="TARGET_DB", help="A SQLite file or a Postgres URL.")],
     name: Annotated[str | None, Option("--as", metavar="NAME", help="The copy's name, if not the same.")] = None,
     merge: Annotated[bool, Option("--merge", help="Add the sources to a model that is there.")] = False,
@@ -24,17 +25,14 @@ def copy(
         bool, Option("--counts-only", help="Leave out the text, the sources and their tags.")
     ] = False,
     tag: o.WithTags = None,
-    memory: o.Memory = DEFAULT_MEMORY,
-    timeout: o.Timeout = None,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: o.Database,
     json: o.Json = False,
 ) -> None:
     """Copy a model to another database or name, or merge it into one.
 
     Example: ngramstore copy handout.db --counts-only
     """
-    with o.open_model(db, model, memory, timeout) as source, progress_bar() as progress:
+    with database.open_model() as source, progress_bar() as progress:
         report = source.copy(
             target,
             name=name,
@@ -51,18 +49,16 @@ def copy(
 
 
 def rebuild(
+    *,
     order: Annotated[int | None, Option(metavar="N", help="Change the order, to between 1 and 10.")] = None,
-    memory: o.Memory = DEFAULT_MEMORY,
-    timeout: o.Timeout = None,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: o.Database,
     json: o.Json = False,
 ) -> None:
     """Count the stored tokens again, to change the order or to repair a model.
 
     Example: ngramstore rebuild --order 3
     """
-    with o.open_model(db, model, memory, timeout) as source, progress_bar() as progress:
+    with database.open_model() as source, progress_bar() as progress:
         found = source.rebuild(order=order, progress=progress)
     if json:
         show_json(found)
@@ -71,18 +67,18 @@ def rebuild(
 
 
 def drop(
+    *,
     name: Annotated[str, Argument(metavar="NAME", help="The model.")],
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
     vacuum: o.Vacuum = None,
-    timeout: o.Timeout = None,
-    db: o.Db = o.DEFAULT_DB,
+    database: o.WholeDatabase,
     json: o.Json = False,
 ) -> None:
     """Delete a model and all that it holds.
 
     Example: ngramstore drop default --yes
     """
-    with Store(db, timeout=timeout, vacuum=vacuum is None) as store:
+    with database.open(vacuum=vacuum is None) as store:
         held = counted(store.model(name).info().sources, "source")
         if not (yes or sys.stdin.isatty()):
             raise ArgumentError(f"this would delete model {name!r} and its {held}; pass --yes to do so")
@@ -97,12 +93,12 @@ def drop(
         show(f"dropped {name!r}")
 
 
-def upgrade(timeout: o.Timeout = None, db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
+def upgrade(database: o.WholeDatabase, json: o.Json = False) -> None:
     """Migrate a database to this release's format, or make its tables if it has none.
 
     Example: ngramstore db upgrade
     """
-    with Store(db, timeout=timeout) as store:
+    with database.open() as store:
         versions = store.upgrade()
     if json:
         show_json(versions)
@@ -113,16 +109,16 @@ def upgrade(timeout: o.Timeout = None, db: o.Db = o.DEFAULT_DB, json: o.Json = F
 
 
 def check(
+    *,
     model: Annotated[str | None, Option("--model", "-m", metavar="NAME", help="One model; else all of them.")] = None,
-    memory: o.Memory = DEFAULT_MEMORY,
-    db: o.Db = o.DEFAULT_DB,
+    database: Annotated[o.Database, Only({"memory", "db"})],
     json: o.Json = False,
 ) -> None:
     """Verify every count against a recount of the stored tokens. A difference gives exit status 1.
 
     Example: ngramstore db check
     """
-    with Store(db, memory=memory) as store, progress_bar() as progress:
+    with database.open() as store, progress_bar() as progress:
         reports = [store.model(model).check(progress=progress)] if model else store.check(progress=progress)
     ok = all(report.ok for report in reports)
     if json:
@@ -136,12 +132,12 @@ def check(
         raise Exit(1)
 
 
-def vacuum(timeout: o.Timeout = None, db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
+def vacuum(database: o.WholeDatabase, json: o.Json = False) -> None:
     """Give back the space of what was forgotten or dropped, and on SQLite erase every stale byte.
 
     Example: ngramstore db vacuum
     """
-    with Store(db, timeout=timeout) as store:
+    with database.open() as store:
         store.vacuum()
     if json:
         show_json({"vacuumed": True})
@@ -149,12 +145,12 @@ def vacuum(timeout: o.Timeout = None, db: o.Db = o.DEFAULT_DB, json: o.Json = Fa
         show("vacuumed")
 
 
-def distribute(timeout: o.Timeout = None, db: o.Db = o.DEFAULT_DB, json: o.Json = False) -> None:
+def distribute(database: o.WholeDatabase, json: o.Json = False) -> None:
     """Shard the counts by prefix across a Citus cluster.
 
     Example: ngramstore db distribute --db postgresql://coordinator/ngrams
     """
-    with Store(db, timeout=timeout) as store:
+    with database.open() as store:
         shards = store.distribute()
     if json:
         show_json({"shards": shards})

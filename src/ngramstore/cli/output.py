@@ -1,43 +1,20 @@
 """Results go to standard output; progress, notices and errors to standard error."""
 
-import json
-import math
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
-from datetime import datetime
 from typing import Any
 
-from ngramstore.errors import Message, hide_passwords
+from ngramstore.core.json_form import as_json
+from ngramstore.errors import hide_passwords
 from ngramstore.results import Progress
 from ngramstore.text.characters import printable
 
 _BAR_CELLS = 24
-_UNESCAPED = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def plain(value: Any) -> Any:
-    """`value` as JSON can hold it. Infinity and NaN, which it cannot, become null."""
-    if isinstance(value, Message):
-        return value.flags
-    if isinstance(value, str | int):
-        return value
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, list | tuple):
-        return list(map(plain, value))
-    if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    return value.isoformat() if isinstance(value, datetime) else value
 
 
 def show_json(value: Any) -> None:
-    document = json.dumps(plain(value), ensure_ascii=False)
-    print(_UNESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", document))
+    print(as_json(value, lambda message: message.flags))
 
 
 def show(line: str) -> None:

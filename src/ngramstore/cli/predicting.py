@@ -8,10 +8,13 @@ from typer import Argument, Context, Option
 
 from ngramstore import ArgumentError, Explanation, IngestError, Mixture, NextWord, Store
 from ngramstore.cli import options as o
+from ngramstore.cli.groups import Only, Without
 from ngramstore.cli.learning import show_failures
 from ngramstore.cli.output import bar, counted, notify, progress_bar, show, show_json, show_table
-from ngramstore.core.settings import DEFAULT_MEMORY
-from ngramstore.generation.options import GenerateArguments, GenerateOptions
+from ngramstore.core.declarations import keywords
+from ngramstore.core.json_form import listing
+from ngramstore.generation.options import GenerateOptions
+from ngramstore.inputs.options import ReadOptions
 
 
 def _refuse_beside(ctx: Context, option: str, *ignored: str) -> None:
@@ -24,6 +27,7 @@ def _refuse_beside(ctx: Context, option: str, *ignored: str) -> None:
 
 
 def next_words(
+    *,
     ctx: Context,
     prefix: Annotated[str, Argument(metavar="PREFIX", help="The words so far.")] = "",
     top: o.Top = 10,
@@ -31,8 +35,7 @@ def next_words(
     smoothing: o.Smoothing = "none",
     start: Annotated[bool, Option("--start", help="The prefix opens a sentence.")] = False,
     mix: o.Mix = None,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: o.OneModel,
     json: o.Json = False,
 ) -> None:
     """List the next words, likeliest first, with their counts and probabilities.
@@ -40,7 +43,7 @@ def next_words(
     Example: ngramstore next "of the" --top 5
     """
     _refuse_beside(ctx, "mix", "model")
-    with o.open_mixture(db, model, mix) as source:
+    with database.open_mixture(mix) as source:
         found = source.predict(prefix, top=top, temperature=temperature, smoothing=smoothing, start=start)
     if json:
         show_json(found)
@@ -52,15 +55,14 @@ def next_words(
 
 
 def complete(
+    *,
     ctx: Context,
     text: Annotated[str, Argument(metavar="TEXT", help="What has been typed; end it with a space for a new word.")],
     top: o.Top = 10,
     smoothing: o.Smoothing = "kneser-ney",
-    ban: o.Ban = None,
-    ban_pattern: o.BanPattern = None,
+    bans: Annotated[GenerateOptions, Only({"ban", "ban_patterns"})],
     mix: o.Mix = None,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: o.OneModel,
     json: o.Json = False,
 ) -> None:
     """Suggest words as a keyboard does.
@@ -68,8 +70,8 @@ def complete(
     Example: ngramstore complete "down to the ha"
     """
     _refuse_beside(ctx, "mix", "model")
-    with o.open_mixture(db, model, mix) as source:
-        found = source.complete(text, top=top, smoothing=smoothing, ban=ban or (), ban_patterns=ban_pattern or ())
+    with database.open_mixture(mix) as source:
+        found = source.complete(text, top=top, smoothing=smoothing, ban=bans.ban, ban_patterns=bans.ban_patterns)
     if json:
         show_json(found)
     else:
@@ -77,104 +79,52 @@ def complete(
 
 
 def generate(
+    *,
     ctx: Context,
     prompt: Annotated[str, Argument(metavar="PROMPT", help="How each sentence starts.")] = "",
     n: Annotated[int, Option("-n", metavar="N", help="How many sentences.")] = 1,
-    temperature: o.Temperature = 1.0,
-    seed: Annotated[int | None, Option(metavar="N", help="The same seed and counts give the same text.")] = None,
-    smoothing: o.Smoothing = "none",
-    top_k: Annotated[int | None, Option(metavar="K", help="Draw from the K likeliest words only.")] = None,
-    top_p: Annotated[float | None, Option(metavar="P", help="Draw from the likeliest words that sum to P.")] = None,
-    context: Annotated[int | None, Option(metavar="K", help="Look at only K previous tokens.")] = None,
-    min_words: Annotated[int | None, Option(metavar="N", help="At least N words, with the prompt.")] = None,
-    max_words: Annotated[int | None, Option(metavar="N", help="At most N words, with the prompt.")] = None,
-    min_chars: Annotated[int | None, Option(metavar="N", help="At least N characters, with the prompt.")] = None,
-    max_chars: Annotated[int | None, Option(metavar="N", help="At most N characters, with the prompt.")] = None,
-    original: Annotated[bool, Option("--original", help="Share no long run of words with the corpus.")] = False,
-    max_overlap: Annotated[
-        float | None, Option(metavar="N", help="The longest run for --original: words, or a share below 1.")
-    ] = None,
-    unique: Annotated[bool, Option("--unique", help="No sentence twice.")] = False,
-    ban: o.Ban = None,
-    ban_pattern: o.BanPattern = None,
+    generating: GenerateOptions,
     mix: o.Mix = None,
     explain: Annotated[bool, Option("--explain", help="Show each step's candidates and draw.")] = False,
     from_paths: Annotated[
         list[str] | None,
         Option("--from", metavar="PATH", help="Learn this into a throwaway model, and use that."),
     ] = None,
-    order: o.Order = None,
-    tokenizer: o.Tokenizer = None,
-    lowercase: o.Lowercase = False,
-    split: o.Split = None,
-    encoding: o.Encoding = None,
-    format: o.Format = None,
-    field: o.Field = None,
-    include: o.Include = None,
-    exclude: o.Exclude = None,
-    memory: o.Memory = DEFAULT_MEMORY,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    settings: o.NewModel,
+    reading: Annotated[ReadOptions, Without({"name_field", "tag_fields", "time_field"})],
+    database: o.ModelToRead,
     json: o.Json = False,
 ) -> None:
     """Make up sentences, one a line. The options from --order to --exclude are for --from.
 
     Example: ngramstore generate "The ferry" -n 3 --max-words 25 --seed 1
     """
-    request = GenerateArguments(
-        temperature=temperature,
-        seed=seed,
-        smoothing=smoothing,
-        top_k=top_k,
-        top_p=top_p,
-        context=context,
-        min_words=min_words,
-        max_words=max_words,
-        min_chars=min_chars,
-        max_chars=max_chars,
-        original=original,
-        max_overlap=max_overlap,
-        unique=unique,
-        ban=ban or (),
-        ban_patterns=ban_pattern or (),
-    )
-    GenerateOptions(**request)  # a mistake should not have to wait for --from
+    request = keywords(generating)
     _refuse_beside(ctx, "mix", "model")
     _refuse_beside(ctx, "from_paths", "model", "db")
     if from_paths and mix:
         raise ArgumentError("--from makes a model of its own, so it cannot be used with --mix")
-    if not from_paths and any(
-        (order is not None, tokenizer, lowercase, split, encoding, format, field, include, exclude)
-    ):
+    if not from_paths and (settings, reading) != (o.NewModel(), ReadOptions()):
         raise ArgumentError("options for reading text need --from; to look at fewer previous words, use --context")
     failures: tuple[str, ...] = ()
     with ExitStack() as stack:
         source: Mixture
         if from_paths:
-            store = stack.enter_context(Store(":memory:", memory=memory))
-            source = learner = store.model(create=True, order=order, tokenizer=tokenizer, lowercase=lowercase)
+            store = stack.enter_context(Store(":memory:", memory=database.memory))
+            source = learner = store.model(create=True, **keywords(settings))
             try:
                 with progress_bar() as progress:
-                    learner.ingest(
-                        from_paths,
-                        progress=progress,
-                        split=split,
-                        encoding=encoding,
-                        format=format,
-                        field=field,
-                        include=include or (),
-                        exclude=exclude or (),
-                    )
+                    learner.ingest(from_paths, progress=progress, **keywords(reading))
             except IngestError as error:
                 if not error.report.added:
                     raise
                 failures = error.report.failures
         else:
-            source = stack.enter_context(o.open_mixture(db, model, mix, memory))
+            source = stack.enter_context(database.open_mixture(mix))
         if explain:
             _show_explanations(source.explain(n, prompt, **request), json)
         elif json:
-            show_json({"sentences": [{"text": text} for text in source.generate_many(n, prompt, **request)]})
+            show_json(listing("generate", source.generate_many(n, prompt, **request)))
         else:
             sys.stdout.write("\n".join([*source.generate_many(n, prompt, **request), ""]))
     show_failures(failures)
@@ -182,7 +132,7 @@ def generate(
 
 def _show_explanations(explanations: list[Explanation], json: bool) -> None:
     if json:
-        show_json({"sentences": explanations})
+        show_json(listing("generate", explanations))
         return
     for explanation in explanations:
         rows = [["prefix", "likeliest words", "draw", "chosen"]]

@@ -9,14 +9,18 @@ from typer import Argument, Option
 
 from ngramstore import ArgumentError, Perplexity, PerplexityError, Score
 from ngramstore.cli import options as o
+from ngramstore.cli.groups import Without
 from ngramstore.cli.learning import show_failures
-from ngramstore.cli.output import counted, plain, show, show_json, show_table
-from ngramstore.core.settings import DEFAULT_MEMORY
+from ngramstore.cli.output import counted, show, show_json, show_table
+from ngramstore.core.declarations import keywords
+from ngramstore.core.json_form import listing
+from ngramstore.inputs.options import ReadOptions
 
 _LINES_PER_CALL = 50_000
 
 
 def score(
+    *,
     texts: Annotated[
         list[str] | None, Argument(metavar="TEXT", help="Sentences; else each line of standard input.")
     ] = None,
@@ -25,9 +29,7 @@ def score(
     no_eos: Annotated[bool, Option("--no-eos", help="The text need not end a sentence.")] = False,
     explain: Annotated[bool, Option("--explain", help="Show each token's probability and matched length.")] = False,
     encoding: o.Encoding = None,
-    memory: o.Memory = DEFAULT_MEMORY,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    database: o.ModelToRead,
     json: o.Json = False,
 ) -> None:
     """Give each sentence's log10 probability; nearer to 0 is likelier.
@@ -40,7 +42,7 @@ def score(
         raise ArgumentError("give the sentences as arguments, or pipe them in, one a line")
     lines = iter(texts) if texts and texts != ["-"] else stdin_lines(encoding)
     scores: list[Score] = []
-    with o.open_model(db, model, memory) as source:
+    with database.open_model() as source:
         while batch := list(islice(lines, _LINES_PER_CALL)):
             found = source.score_many(batch, smoothing=smoothing, bos=not no_bos, eos=not no_eos, explain=explain)
             if json:
@@ -48,7 +50,7 @@ def score(
             else:
                 _show_scores(found, explain)
     if json:
-        show_json({"sentences": [plain(each) | {"impossible": math.isinf(each.log10)} for each in scores]})
+        show_json(listing("score", scores))
 
 
 def _show_scores(scores: list[Score], explain: bool) -> None:
@@ -70,19 +72,12 @@ def _show_scores(scores: list[Score], explain: bool) -> None:
 
 
 def perplexity(
+    *,
     paths: Annotated[list[str], Argument(metavar="PATH", help="Files, folders, archives, or - for standard input.")],
     smoothing: o.Smoothing = "kneser-ney",
     each: Annotated[bool, Option("--each", help="Print a line of JSON for each file or record instead.")] = False,
-    split: o.Split = None,
-    encoding: o.Encoding = None,
-    format: o.Format = None,
-    field: o.Field = None,
-    name_field: o.NameField = None,
-    include: o.Include = None,
-    exclude: o.Exclude = None,
-    memory: o.Memory = DEFAULT_MEMORY,
-    db: o.Db = o.DEFAULT_DB,
-    model: o.ModelName = o.DEFAULT_MODEL,
+    reading: Annotated[ReadOptions, Without({"tag_fields", "time_field"})],
+    database: o.ModelToRead,
     json: o.Json = False,
 ) -> None:
     """Measure how surprising held-out text is; lower is closer to the corpus.
@@ -90,19 +85,10 @@ def perplexity(
     Example: ngramstore perplexity examples/harbour.txt
     """
     failures: tuple[str, ...] = ()
-    with o.open_model(db, model, memory) as source:
+    with database.open_model() as source:
         try:
             result = source.perplexity(
-                paths,
-                smoothing=smoothing,
-                each=show_json if each else None,
-                split=split,
-                encoding=encoding,
-                format=format,
-                field=field,
-                name_field=name_field,
-                include=include or (),
-                exclude=exclude or (),
+                paths, smoothing=smoothing, each=show_json if each else None, **keywords(reading)
             )
         except PerplexityError as error:
             result, failures = error.result, error.failures

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
+from ngramstore.core.declarations import Described
 from ngramstore.core.sampling import check_temperature
 from ngramstore.core.smoothing import SMOOTHINGS
 from ngramstore.errors import ArgumentError, at_least, one_of, option
@@ -13,6 +14,8 @@ _BEYOND_ANY_VOCABULARY = 1 << 40
 
 
 class GenerateArguments(TypedDict, total=False):
+    """The fields of `GenerateOptions`, for type checkers."""
+
     temperature: float
     seed: int | None
     smoothing: str
@@ -32,21 +35,25 @@ class GenerateArguments(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class GenerateOptions:
-    temperature: float = 1.0
-    seed: int | None = None
-    smoothing: str = "none"
-    top_k: int | None = None
-    top_p: float | None = None
-    context: int | None = None
-    min_words: int | None = None
-    max_words: int | None = None
-    min_chars: int | None = None
-    max_chars: int | None = None
-    original: bool = False
-    max_overlap: float | None = None
-    unique: bool = False
-    ban: Sequence[str] = ()
-    ban_patterns: Sequence[str] = ()
+    temperature: Annotated[float, Described("0 is greedy; above 1 is wilder.", "T", ("--temperature", "-t"))] = 1.0
+    seed: Annotated[int | None, Described("The same seed and counts give the same text.", "N")] = None
+    smoothing: Annotated[str, Described("none, softmax or kneser-ney.", "KIND")] = "none"
+    top_k: Annotated[int | None, Described("Draw from the K likeliest words only.", "K")] = None
+    top_p: Annotated[float | None, Described("Draw from the likeliest words that sum to P.", "P")] = None
+    context: Annotated[int | None, Described("Look at only K previous tokens.", "K")] = None
+    min_words: Annotated[int | None, Described("At least N words, with the prompt.", "N")] = None
+    max_words: Annotated[int | None, Described("At most N words, with the prompt.", "N")] = None
+    min_chars: Annotated[int | None, Described("At least N characters, with the prompt.", "N")] = None
+    max_chars: Annotated[int | None, Described("At most N characters, with the prompt.", "N")] = None
+    original: Annotated[bool, Described("Share no long run of words with the corpus.")] = False
+    max_overlap: Annotated[
+        float | None, Described("The longest run for --original: words, or a share below 1.", "N")
+    ] = None
+    unique: Annotated[bool, Described("No sentence twice.")] = False
+    ban: Annotated[Sequence[str], Described("Never say this, in any letter case. Repeatable.", "WORD")] = ()
+    ban_patterns: Annotated[
+        Sequence[str], Described("Never say what matches. Repeatable.", "REGEX", ("--ban-pattern",))
+    ] = ()
 
     def __post_init__(self) -> None:
         check_temperature(self.temperature)

@@ -4,8 +4,9 @@ import codecs
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
+from ngramstore.core.declarations import Described
 from ngramstore.errors import ArgumentError, one_of, option
 from ngramstore.text.sentences import SPLITS
 
@@ -18,6 +19,8 @@ def path_list(paths: Paths) -> list[str]:
 
 
 class ReadArguments(TypedDict, total=False):
+    """The fields of `ReadOptions`, for type checkers."""
+
     split: str | None
     encoding: str | None
     format: str | None
@@ -31,15 +34,21 @@ class ReadArguments(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    split: str | None = None
-    encoding: str | None = None
-    format: str | None = None
-    field: str | None = None
-    name_field: str | None = None
-    tag_fields: Mapping[str, str] | None = None
-    time_field: str | None = None
-    include: Sequence[str] = ()
-    exclude: Sequence[str] = ()
+    split: Annotated[str | None, Described("Where sentences end: sentences (the default), prose or lines.", "HOW")] = (
+        None
+    )
+    encoding: Annotated[str | None, Described("For files that have no BOM and are not UTF-8.", "NAME")] = None
+    format: Annotated[
+        str | None, Described("text, csv, tsv, json, jsonl or parquet, where the file's name does not say.", "KIND")
+    ] = None
+    field: Annotated[str | None, Described("The field that holds the text, such as messages[].content.", "PATH")] = None
+    name_field: Annotated[str | None, Described("Name each record FILE#value by this field.", "PATH")] = None
+    tag_fields: Annotated[
+        Mapping[str, str] | None, Described("Tag each record LABEL:value. Repeatable.", "LABEL=PATH", ("--tag-field",))
+    ] = None
+    time_field: Annotated[str | None, Described("Take each record's time from this field.", "PATH")] = None
+    include: Annotated[Sequence[str], Described("In folders, read only these files. Repeatable.", "GLOB")] = ()
+    exclude: Annotated[Sequence[str], Described("In folders, leave these out. Repeatable.", "GLOB")] = ()
 
     def __post_init__(self) -> None:
         if self.split is not None:
