@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ngramstore.db.statements import MODEL, Keyed, ModelRows, of_model
+from ngramstore.db.statements import MODEL, Keyed, ModelRows, at_or_under, of_model
 from ngramstore.db.tables import files, marks, sources
 
 
@@ -21,7 +21,7 @@ class RecordFile(NamedTuple):
 _SELECT = sa.select(*(files.c[name] for name in RecordFile._fields))
 _FILES = _SELECT.where(of_model(files))
 _NAMED = Keyed(_FILES, files.c.name)
-_BETWEEN = _FILES.where(files.c.name >= sa.bindparam("low"), files.c.name < sa.bindparam("high"))
+_AT_OR_UNDER = at_or_under(_FILES, files.c.name)
 _WITH_DIGEST = Keyed(_SELECT.where(of_model(files, by_index=True)), files.c.digest)
 _DELETE_FILES = Keyed(sa.delete(files).where(of_model(files)), files.c.name)
 _ANY_RECORD = (
@@ -46,8 +46,8 @@ class RecordFileTable(ModelRows):
     def named(self, names: Iterable[str]) -> dict[str, RecordFile]:
         return {row[0]: RecordFile._make(row) for row in self._for_keys(_NAMED, names)}
 
-    def between(self, low: str, high: str) -> list[RecordFile]:
-        return list(map(RecordFile._make, self._run(_BETWEEN, low=low, high=high)))
+    def at_or_under(self, name: str, path: str, low: str, high: str) -> list[RecordFile]:
+        return list(map(RecordFile._make, self._run(_AT_OR_UNDER, name=name, path=path, low=low, high=high)))
 
     def with_digest(self, digests: Iterable[str]) -> list[RecordFile]:
         return list(map(RecordFile._make, self._for_keys(_WITH_DIGEST, digests)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from ngramstore.db.connection import Row
-from ngramstore.db.statements import Keyed, ModelRows, of_model
+from ngramstore.db.statements import Keyed, ModelRows, at_or_under, of_model
 from ngramstore.db.tables import chunks, sources, tags
 
 _SHORT_CHUNK_TOKENS = 1000
@@ -59,6 +59,7 @@ _TAGS = sa.select(tags.c.source, tags.c.tag, tags.c.from_field).where(of_model(t
 
 _NAMED = Keyed(_SOURCES, sources.c.name)
 _BETWEEN = _SOURCES.where(sources.c.name >= sa.bindparam("low"), sources.c.name < sa.bindparam("high"))
+_AT_OR_UNDER = at_or_under(_SOURCES, sources.c.name)
 _BEFORE = _SOURCES.where(sources.c.time < sa.bindparam("time"))
 _FILES_WITH = Keyed(_BY_INDEX.where(sa.text("kind = 'file'")), sources.c.digest)
 _RECORDS_OF = Keyed(_BY_INDEX.where(sources.c.file.is_not(None)), sources.c.file)
@@ -90,6 +91,9 @@ class SourceTable(ModelRows):
     def between(self, low: str, high: str) -> list[SourceRow]:
         """The sources whose names are from `low` up to, but not including, `high`."""
         return list(map(SourceRow._make, self._run(_BETWEEN, low=low, high=high)))
+
+    def at_or_under(self, name: str, path: str, low: str, high: str) -> list[SourceRow]:
+        return list(map(SourceRow._make, self._run(_AT_OR_UNDER, name=name, path=path, low=low, high=high)))
 
     def before(self, time: str) -> list[SourceRow]:
         return list(map(SourceRow._make, self._run(_BEFORE, time=time)))

@@ -19,6 +19,12 @@ def of_model(table: sa.Table, by_index: bool = False) -> sa.ColumnElement[bool]:
     return (table.c.model_id + sa.literal_column("0") if by_index else table.c.model_id) == MODEL
 
 
+def at_or_under(select: Any, column: sa.Column[Any]) -> sa.Executable:
+    """The rows at `name`, at `path`, and from `low` up to `high`, as three probes. A row may come more than once."""
+    name, path, low, high = (sa.bindparam(key, type_=sa.Text()) for key in ("name", "path", "low", "high"))
+    return sa.union_all(*map(select.where, (column == name, column == path, (column >= low) & (column < high))))
+
+
 class Keyed:
     """A selection or a deletion of the rows in which a column has one of some values."""
 
@@ -26,6 +32,7 @@ class Keyed:
         self._statement = statement
         self._column = column
         self.for_dialect = cache(self._build)
+        self.for_one_key = statement.where(column == sa.bindparam("key"))
 
     def _build(self, dialect: str) -> sa.Executable:
         statement, column, keys = self._statement, self._column, sa.bindparam("keys", type_=sa.Text())
@@ -64,6 +71,9 @@ class ModelRows:
         self, statement: Keyed, keys: Iterable[Any], most: int = _KEYS_PER_STATEMENT, **parameters: Any
     ) -> Iterator[Row]:
         ordered = sorted(set(keys))
+        if len(ordered) == 1 and self._connection.dialect == "sqlite":  # which builds a temporary table for any list
+            yield from self._run(statement.for_one_key, key=ordered[0], **parameters)
+            return
         for start in range(0, len(ordered), most):
             listed = json.dumps(ordered[start : start + most], ensure_ascii=False)
             yield from self._run(statement.for_dialect(self._connection.dialect), keys=listed, **parameters)

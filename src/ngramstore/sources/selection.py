@@ -82,17 +82,23 @@ class Selection:
         self, table: SourceTable, file_table: RecordFileTable, known: set[str], host: str | None
     ) -> tuple[list[SourceRow], list[RecordFile]]:
         """What the names mean as they stand and, unless `exact`, as paths."""
-        paths = {} if self.exact else {name: source_name(os.path.abspath(name)) for name in self.names}
-        sources, files = (each.named([*map(printable, self.names), *paths.values()]) for each in (table, file_table))
+        if self.exact:
+            sources, files = table.named(map(printable, self.names)), file_table.named(map(printable, self.names))
+            known.update(name for name in self.names if printable(name) in sources or printable(name) in files)
+            return [*sources.values(), *table.records_of(files)], list(files.values())
         meant_sources: list[SourceRow] = []
         meant_files: list[RecordFile] = []
         for name in self.names:
-            by_name = [each for each in (sources.get(printable(name)), files.get(printable(name))) if each]
-            by_path: list[SourceRow | RecordFile] = []
-            if path := paths.get(name):
-                under = inside(os.path.join(path, ""))
-                at_path = [sources.get(path), files.get(path), *table.between(*under), *file_table.between(*under)]
-                by_path = [each for each in at_path if each and each.host and each.name != name]
+            shown, path = printable(name), source_name(os.path.abspath(name))
+            low, high = inside(os.path.join(path, ""))
+            rows: list[SourceRow | RecordFile] = [
+                *table.at_or_under(shown, path, low, high),
+                *file_table.at_or_under(shown, path, low, high),
+            ]
+            by_name = [row for row in rows if row.name == shown]
+            by_path = [
+                row for row in rows if row.host and row.name != name and (row.name == path or low <= row.name < high)
+            ]
             if any(not each.host for each in by_name) and any(host in (None, each.host) for each in by_path):
                 raise ArgumentError(
                     f"{name!r} is the name of one source and the path of others, so nothing was forgotten; "
