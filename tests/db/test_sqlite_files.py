@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 import pytest
 
 from ngramstore import Store
-from ngramstore.db import sqlite as engine
+from ngramstore.db import sqlite_backend
 from ngramstore.db.database import Database
 from tests.corpora import HARBOUR
 from tests.reference import assert_holds, sql
@@ -57,7 +57,7 @@ def test_a_utf16_file_is_refused_and_left_alone(cli):
 
 def test_a_unc_path_becomes_a_uri_that_sqlite_takes(tmp_path):
     # Two slashes at the start of a path mean the same as one here, so the "server" is the first folder.
-    uri = engine.file_uri(PureWindowsPath(f"/{tmp_path}/a #1.db"))
+    uri = sqlite_backend.file_uri(PureWindowsPath(f"/{tmp_path}/a #1.db"))
     with closing(sqlite3.connect(uri, uri=True)) as connection:
         connection.execute("CREATE TABLE a (b)")
     assert os.listdir() == ["a #1.db"]

@@ -2,12 +2,11 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from ngramstore.core.arrays import Array
 from ngramstore.core.notices import log
 from ngramstore.errors import DatabaseError
 
@@ -19,17 +18,6 @@ SCHEMA_VERSIONS = ("0001", "0002")
 PAGE_ROWS = 8192
 
 Row = tuple[Any, ...]
-
-
-class CountRows(NamedTuple):
-    """Rows of the count table that share a model and a length, in key order."""
-
-    model_id: int
-    n: int
-    prefixes: list[str]
-    words: list[str]
-    counts: Array
-    continuations: Array
 
 
 class TransientError(DatabaseError):
@@ -139,10 +127,6 @@ class Connection(ABC):
     def close(self) -> None:
         self.driver.close()
 
-    @abstractmethod
-    def load_counts(self, batches: Iterable[CountRows]) -> None:
-        """Insert rows that are known to be new. Making the batches must not use this connection."""
-
     def after_load(self) -> None:  # noqa: B027
         """Let the planner catch up with a bulk load."""
 
@@ -152,13 +136,6 @@ class Connection(ABC):
     def distribute(self) -> int:
         """Shard the count table by prefix, unless it is already. Returns the number of shards."""
         raise DatabaseError("only Postgres with Citus can be distributed; copy the model there first")
-
-    @abstractmethod
-    def add_counts(self, rows: CountRows) -> list[Row]:
-        """Add to rows, inserting new ones and deleting those that reach zero.
-
-        Returns each one's (prefix, word, count, continuation) after the change, in any order.
-        """
 
     @abstractmethod
     def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:

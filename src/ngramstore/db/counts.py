@@ -1,12 +1,14 @@
-"""Reads of the count table. These are the hot statements, so they are plain SQL on the driver's connection."""
+"""Reads and writes the count table. These are the hot statements, so they are plain SQL on the driver's connection."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ngramstore.core.arrays import Array
 from ngramstore.db.connection import Connection, Row
+from ngramstore.db.count_writer import CountRows, CountWriter
+from ngramstore.db.sqlite_counts import SqliteCountWriter
 
 _OF_LENGTH = "FROM ngramstore_ngrams WHERE model_id = ? AND n = ?"
 _VALUES = ("word", "count", "continuation")
@@ -125,6 +127,24 @@ class CountTable:
         plain = "" if markers else "AND word <> '</s>' AND (prefix < '<s>' OR prefix >= '<s>!')"
         sql = f"SELECT prefix, word, count {_OF_LENGTH} {plain} ORDER BY count DESC, prefix, word LIMIT ?"
         return self._connection.rows(sql, (self._id, n, min(limit, 1 << 62)))
+
+    def load(self, batches: Iterable[CountRows]) -> None:
+        """Insert rows that are known to be new. Making the batches must not use this connection."""
+        self._writer().load(batches)
+
+    def add(self, rows: CountRows) -> list[Row]:
+        """Add to rows, inserting new ones and deleting those that reach zero.
+
+        Returns each one's (prefix, word, count, continuation) after the change, in any order.
+        """
+        return self._writer().add(rows)
+
+    def _writer(self) -> CountWriter:
+        if self._connection.dialect == "sqlite":
+            return SqliteCountWriter(self._connection, self._id)
+        from ngramstore.db.postgres_counts import PostgresCountWriter  # its driver is optional
+
+        return PostgresCountWriter(self._connection, self._id)
 
     def clear(self) -> None:
         self._connection.rows("DELETE FROM ngramstore_ngrams WHERE model_id = ?", (self._id,))

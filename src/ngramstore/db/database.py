@@ -12,7 +12,7 @@ from typing import TypeVar
 from ngramstore.core.notices import log
 from ngramstore.db.connection import SCHEMA_VERSIONS, Busy, Connection, TransientError
 from ngramstore.db.erasure import Eraser
-from ngramstore.db.sqlite import SqliteBackend
+from ngramstore.db.sqlite_backend import SqliteBackend
 from ngramstore.db.urls import backend_for
 from ngramstore.errors import DatabaseError, NotFoundError, SchemaError
 

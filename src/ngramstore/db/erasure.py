@@ -8,7 +8,7 @@ import time
 from contextlib import closing, suppress
 
 from ngramstore.core.notices import log
-from ngramstore.db.sqlite import SqliteBackend
+from ngramstore.db.sqlite_backend import SqliteBackend
 from ngramstore.errors import DatabaseError, NotFoundError
 
 # Emptying the WAL costs as much as a small forget, so such a one leaves it to a thread, and a burst shares the work.

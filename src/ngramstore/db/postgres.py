@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import psycopg
@@ -10,7 +10,7 @@ from psycopg import errors
 from psycopg.pq import TransactionStatus
 
 from ngramstore.core.notices import log
-from ngramstore.db.connection import PAGE_ROWS, VERSION_TABLE, Connection, CountRows, Row, wait_for
+from ngramstore.db.connection import PAGE_ROWS, VERSION_TABLE, Connection, Row, wait_for
 from ngramstore.errors import DatabaseError
 
 _TABLES = [
@@ -19,7 +19,7 @@ _TABLES = [
 ]
 _RECEIPT_SECONDS = 86400
 _FEW_ROWS = 32
-_LIST = "string_to_array(?, chr(10))"
+LIST = "string_to_array(?, chr(10))"
 _SETTINGS = {
     # Compiling a plan takes longer than any statement here, and overestimates would set it off.
     "jit": "off",
@@ -30,12 +30,12 @@ _SETTINGS = {
 _LONGEST_MILLISECONDS = 2**31 - 1
 
 
-def _lines(values: list[Any]) -> str:
+def lines(values: list[Any]) -> str:
     """Many values as one parameter, which psycopg passes far faster than a list. No token holds a line end."""
     return "\n".join(values)
 
 
-def _any_of(array: str, length: int) -> str:
+def any_of(array: str, length: int) -> str:
     """For Citus. A short list picks its shards. A long one hides in a subquery, or each shard would be scanned."""
     return f"= ANY({array})" if length <= _FEW_ROWS else f"= ANY((SELECT {array})::text[])"
 
@@ -146,61 +146,19 @@ class PostgresConnection(Connection):
         self._gate = 0
         self.driver.rollback()
 
-    def load_counts(self, batches: Iterable[CountRows]) -> None:
-        with self._cursor.copy("COPY ngramstore_ngrams FROM STDIN") as copy:
-            for model_id, n, prefixes, words, counts, continuations in batches:
-                line = f"{model_id:d}\t{n:d}\t%s\t%s\t%d\t%d\n"
-                rows = zip(prefixes, words, counts.tolist(), continuations.tolist(), strict=True)
-                copy.write("".join(map(line.__mod__, rows)).replace("\\", "\\\\"))
-
     def after_load(self) -> None:
         self.rows(f"SET LOCAL default_statistics_target = 10; ANALYZE (SKIP_LOCKED) {', '.join(_TABLES)}")
 
-    def add_counts(self, rows: CountRows) -> list[Row]:
-        changed = self.rows(
-            f"""INSERT INTO ngramstore_ngrams AS g
-                SELECT {rows.model_id:d}, {rows.n:d}, coalesce(prefix, ''), word, count, continuation
-                FROM unnest({_LIST}, {_LIST}, ?::bigint[], ?::bigint[])
-                    AS change (prefix, word, count, continuation)
-                ON CONFLICT (model_id, n, prefix, word) DO UPDATE
-                SET count = g.count + excluded.count, continuation = g.continuation + excluded.continuation
-                RETURNING prefix, word, count, continuation""",
-            [
-                _lines(rows.prefixes),
-                _lines(rows.words),
-                _array(rows.counts.tolist()),
-                _array(rows.continuations.tolist()),
-            ],
-        )
-        if gone := [row for row in changed if not row[2]]:
-            self._delete_counts(rows.model_id, rows.n, [row[0] for row in gone], [row[1] for row in gone])
-        return changed
-
-    # With stale statistics the planner would scan a whole model for a batch of keys, so these two ask for one
-    # probe a key, in subqueries that it cannot rearrange. Citus cannot route those, and gets a plain list.
-
-    def _delete_counts(self, model_id: int, n: int, prefixes: list[str], words: list[str]) -> None:
-        ours = f"FROM ngramstore_ngrams WHERE model_id = {model_id:d} AND n = {n:d}"
-        if self.has_citus:
-            among = _any_of(f"{_LIST} || ''::text", len(prefixes))
-            self.rows(f"DELETE {ours} AND count = 0 AND prefix {among}", [_lines(prefixes)])
-            return
-        self.rows(
-            f"""DELETE FROM ngramstore_ngrams WHERE ctid = ANY(ARRAY(
-                    SELECT (SELECT ctid {ours} AND prefix = coalesce(gone.prefix, '') AND word = gone.word)
-                    FROM unnest({_LIST}, {_LIST}) AS gone (prefix, word)))""",
-            [_lines(prefixes), _lines(words)],
-        )
-
     def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:
+        """One probe a value, in a subquery that the planner cannot turn into a scan. Citus cannot route that."""
         if len(values) == 1:
             return self.rows(sql.format(among="= ?"), [*parameters, *values])
         if self.has_citus:
-            return self.rows(sql.format(among=_any_of(_LIST, len(values))), [*parameters, _lines(values)])
+            return self.rows(sql.format(among=any_of(LIST, len(values))), [*parameters, lines(values)])
         each = sql.format(among="= wanted")
         return self.rows(
-            f"SELECT found.* FROM unnest({_LIST}) AS wanted, LATERAL ({each} OFFSET 0) AS found",
-            [_lines(sorted(set(values))), *parameters],
+            f"SELECT found.* FROM unnest({LIST}) AS wanted, LATERAL ({each} OFFSET 0) AS found",
+            [lines(sorted(set(values))), *parameters],
         )
 
     def joined(self, column: str) -> str:
@@ -243,7 +201,3 @@ class PostgresConnection(Connection):
                 with self.driver.transaction():
                     self.rows(f"{self._limit_waits}; LOCK {table} IN SHARE UPDATE EXCLUSIVE MODE")
             self.rows(f"VACUUM ANALYZE {table}")
-
-
-def _array(numbers: list[int]) -> str:
-    return "{" + str(numbers)[1:-1] + "}"

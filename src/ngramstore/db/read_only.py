@@ -9,8 +9,14 @@ import sys
 import threading
 from collections import Counter
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ngramstore.db.connection import Busy
+from ngramstore.db.new_file import SIDE_SUFFIXES
+from ngramstore.db.sqlite import SqliteConnection
+
+if TYPE_CHECKING:
+    from ngramstore.db.sqlite_backend import SqliteBackend
 
 _SHARED_BYTES = (510, 0x40000002)  # their length and start, which are part of SQLite's file format
 
@@ -51,6 +57,36 @@ class SharedLock:
         else:
             del _holders[self._file]
             os.close(_descriptors.pop(self._file))
+
+
+class GuestConnection(SqliteConnection):
+    """For a process that may not make the side files: it uses a writer's, or else reads the file alone."""
+
+    def __init__(self, backend: "SqliteBackend", uri: str) -> None:
+        path = backend.files[0]
+        with TURN:
+            self._lock = SharedLock(path, backend.label)
+            try:
+                wal, shm, journal = (os.path.exists(path + end) for end in SIDE_SUFFIXES)
+                wal = wal and (shm or os.path.getsize(path + "-wal") > 0)
+                self.reusable = wal
+                self._modified = None if wal or journal else os.stat(path).st_mtime_ns
+                if self._modified is not None:
+                    mode = "ro&immutable=1"
+                else:
+                    mode = "rw" if os.access(path, os.W_OK) else "ro&readonly_shm=1"
+                super().__init__(backend, f"{uri}?mode={mode}")
+            except BaseException:
+                self._lock.release()
+                raise
+
+    def is_stale(self) -> bool:
+        return self._modified is not None and os.stat(self._backend.files[0]).st_mtime_ns != self._modified
+
+    def close(self) -> None:
+        with TURN:
+            super().close()
+            self._lock.release()
 
 
 if hasattr(os, "register_at_fork"):

@@ -1,28 +1,19 @@
-"""SQLite."""
+"""A connection to SQLite: its transactions, its WAL and its vacuum."""
 
 import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from functools import lru_cache, partial
-from pathlib import Path, PurePath
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from ngramstore.db.connection import (
-    PAGE_ROWS,
-    VERSION_TABLE,
-    Backend,
-    Busy,
-    Connection,
-    CountRows,
-    Row,
-    wait_for,
-)
-from ngramstore.db.new_file import DRAFT_SUFFIX, SIDE_SUFFIXES, drafted
-from ngramstore.db.read_only import TURN, SharedLock
-from ngramstore.errors import DatabaseError, NotFoundError
+from ngramstore.db.connection import PAGE_ROWS, VERSION_TABLE, Connection, Row, wait_for
+from ngramstore.errors import DatabaseError
+
+if TYPE_CHECKING:
+    from ngramstore.db.sqlite_backend import SqliteBackend
 
 WAL_LIMIT = 32 << 20
 # A small cache stays in the CPU's own, and large pages mean fewer system calls. Both measured faster.
@@ -31,99 +22,14 @@ _SETTINGS = f"""
     PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
     PRAGMA journal_size_limit = {WAL_LIMIT}; PRAGMA page_size = 16384; PRAGMA cache_size = -4096
 """
-_OLDEST = (3, 38)
 _BUSY_SECONDS = 0.25
-_WRITER_IS_OPENING = (sqlite3.SQLITE_READONLY_RECOVERY, sqlite3.SQLITE_READONLY_CANTINIT)
-_ROWS_PER_LOAD = 4096
-_ROWS_PER_UPSERT = 128  # few enough that their pages are still cached when the emptied rows are deleted
-_UPSERT = """
-    ON CONFLICT DO UPDATE SET count = count + excluded.count, continuation = continuation + excluded.continuation
-    RETURNING prefix, word, count, continuation
-"""
-
-
-def file_uri(path: PurePath) -> str:
-    """SQLite takes no host in a URI, so the server of a UNC path goes in the URI's path."""
-    uri = path.as_uri()
-    return uri if uri.startswith("file:///") else uri.replace("file:", "file://", 1)
-
-
-class SqliteBackend(Backend):
-    wal_pinned_at: int | None = None
-    """How much of the WAL had been copied when a reader last outlasted our wait to empty it."""
-    rows_forgotten = 0
-    """The rows changed by writes that removed text, since the eraser last looked."""
-
-    def __init__(self, path: str | None) -> None:
-        """With no path, a database that lives in an unnamed temporary file until it is closed."""
-        self._path = path and os.path.abspath(os.path.expanduser(path))
-        self.label = path or "the temporary database"
-        self.single_connection = path is None
-        if self._path:
-            self.files = tuple(os.path.realpath(self._path) + end for end in ("", *SIDE_SUFFIXES, DRAFT_SUFFIX))
-
-    def connect(self, create: bool) -> "SqliteConnection":
-        if sqlite3.sqlite_version_info < _OLDEST:
-            raise DatabaseError(f"this Python has SQLite {sqlite3.sqlite_version}; use one with 3.38 or later")
-        if not self._path:
-            return SqliteConnection(self, "")
-        if os.path.isdir(self._path):
-            raise DatabaseError(f"{self.label} is a folder; give --db the path of a file")
-        if not (create or os.path.exists(self._path)):
-            raise NotFoundError(f"there is no database at {self.label}; check --db, or make one with ingest")
-        path, uri = self.files[0], file_uri(Path(self._path))
-        if not os.path.exists(path) or (os.access(path, os.W_OK) and os.access(os.path.dirname(path), os.W_OK)):
-            return SqliteConnection(self, f"{uri}?mode={'rwc' if create else 'rw'}")
-        try:
-            return GuestConnection(self, uri)
-        except OSError as error:
-            raise DatabaseError(f"{self.label} cannot be opened ({error.strerror}); check its permissions") from None
-
-    @contextmanager
-    def new_database(self) -> Iterator[Connection | None]:
-        """A file that nobody else can see needs no journal, which halves what a first ingest writes."""
-        if not self._path or os.path.exists(self._path):
-            yield None
-            return
-        with drafted(self) as draft:
-            if draft is None:
-                yield None
-                return
-            with closing(SqliteConnection(self, f"{file_uri(Path(draft))}?nolock=1")) as connection:
-                connection.rows("PRAGMA journal_mode = OFF")
-                connection.rows("BEGIN")
-                yield connection
-                connection.commit()
-
-    def translate(self, error: BaseException) -> DatabaseError | None:
-        if not isinstance(error, sqlite3.Error) or getattr(error, "backend", self) is not self:
-            return None
-        extended = getattr(error, "sqlite_errorcode", 0)
-        code = extended & 0xFF
-        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL) or extended in _WRITER_IS_OPENING:
-            return Busy(self.label)
-        advice = {
-            sqlite3.SQLITE_NOTADB: "is not a SQLite database; check --db",
-            sqlite3.SQLITE_CORRUPT: "is damaged; restore it from a backup",
-            sqlite3.SQLITE_READONLY: "is read-only; make it and its folder writable, or work on a copy",
-            sqlite3.SQLITE_CANTOPEN: "cannot be opened; check its permissions and its folder's",
-            sqlite3.SQLITE_FULL: "cannot grow: the disk is full; free some space and run this again",
-            sqlite3.SQLITE_IOERR: "met a disk error; check the disk's free space and run this again",
-        }
-        return DatabaseError(f"{self.label} {advice.get(code, f'refused the request: {error}')}")
-
-
-@lru_cache(maxsize=512)
-def _insert(row: str, size: int, tail: str) -> str:
-    # OR FAIL spares SQLite a journal for each statement; an error rolls the transaction back anyway.
-    return f"INSERT OR FAIL INTO ngramstore_ngrams VALUES {','.join([row] * size)} {tail}"
 
 
 class SqliteConnection(Connection):
     dialect = "sqlite"
     shared_between_hosts = False
 
-    def __init__(self, backend: SqliteBackend, uri: str) -> None:
+    def __init__(self, backend: "SqliteBackend", uri: str) -> None:
         self.driver: sqlite3.Connection = sqlite3.connect(
             uri, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=512, uri=True
         )
@@ -239,37 +145,6 @@ class SqliteConnection(Connection):
         """Whether it was held up, the frames in the WAL, and how many of them are now in the file."""
         return self.rows(f"PRAGMA wal_checkpoint({mode})")[0]
 
-    def _statements(self, rows: CountRows, most: int, tail: str = "") -> Iterator[tuple[str, list[Any]]]:
-        """Inserts of many rows each, which are thrice as fast as executemany, with their parameters."""
-        columns: list[list[Any]] = [rows.prefixes, rows.words, rows.counts.tolist()]
-        if continued := rows.continuations.any():
-            columns.append(rows.continuations.tolist())
-        row = f"({rows.model_id:d},{rows.n:d},?,?,?,{'?' if continued else 0})"
-        width, total, start = len(columns), len(rows.words), 0
-        while start < total:
-            # Sizes are powers of two so that a few prepared statements serve every batch.
-            size = min(1 << ((total - start).bit_length() - 1), most)
-            values: list[Any] = [None] * (width * size)
-            for offset, column in enumerate(columns):
-                values[offset::width] = column if size == total else column[start : start + size]
-            yield _insert(row, size, tail), values
-            start += size
-
-    def load_counts(self, batches: Iterable[CountRows]) -> None:
-        for rows in batches:
-            for statement in self._statements(rows, _ROWS_PER_LOAD):
-                self.driver.execute(*statement)
-
-    def add_counts(self, rows: CountRows) -> list[Row]:
-        key = f"model_id = {rows.model_id:d} AND n = {rows.n:d} AND prefix = ? AND word = ?"
-        returned: list[Row] = []
-        for statement in self._statements(rows, _ROWS_PER_UPSERT, _UPSERT):
-            changed = self.rows(*statement)
-            if gone := [row[:2] for row in changed if not row[2]]:
-                self.driver.executemany(f"DELETE FROM ngramstore_ngrams WHERE {key}", gone)
-            returned += changed
-        return returned
-
     def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:
         if len(values) == 1:
             return self.rows(sql.format(among="= ?"), [*parameters, *values])
@@ -310,33 +185,3 @@ class SqliteConnection(Connection):
         empty_wal()
         for debt in debts:
             self._patiently(partial(self.rows, "DELETE FROM ngramstore_vacuum_debts WHERE id = ?", debt))
-
-
-class GuestConnection(SqliteConnection):
-    """For a process that may not make the side files: it uses a writer's, or else reads the file alone."""
-
-    def __init__(self, backend: SqliteBackend, uri: str) -> None:
-        path = backend.files[0]
-        with TURN:
-            self._lock = SharedLock(path, backend.label)
-            try:
-                wal, shm, journal = (os.path.exists(path + end) for end in SIDE_SUFFIXES)
-                wal = wal and (shm or os.path.getsize(path + "-wal") > 0)
-                self.reusable = wal
-                self._modified = None if wal or journal else os.stat(path).st_mtime_ns
-                if self._modified is not None:
-                    mode = "ro&immutable=1"
-                else:
-                    mode = "rw" if os.access(path, os.W_OK) else "ro&readonly_shm=1"
-                super().__init__(backend, f"{uri}?mode={mode}")
-            except BaseException:
-                self._lock.release()
-                raise
-
-    def is_stale(self) -> bool:
-        return self._modified is not None and os.stat(self._backend.files[0]).st_mtime_ns != self._modified
-
-    def close(self) -> None:
-        with TURN:
-            super().close()
-            self._lock.release()

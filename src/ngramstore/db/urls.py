@@ -43,7 +43,7 @@ def backend_for(target: str) -> Backend:
     if is_url and family in ("postgres", "postgresql"):
         return _postgres(*_escaped(rest.strip()))
 
-    from ngramstore.db.sqlite import SqliteBackend
+    from ngramstore.db.sqlite_backend import SqliteBackend
 
     if is_url and family != "sqlite":
         raise ArgumentError("--db must be a file's path, or a URL that starts with sqlite:/// or postgresql://")

@@ -7,7 +7,8 @@ import numpy as np
 
 from ngramstore.core.stored_tokens import unpack
 from ngramstore.db import model_writes, models
-from ngramstore.db.connection import Connection, CountRows
+from ngramstore.db.connection import Connection
+from ngramstore.db.count_writer import CountRows
 from ngramstore.db.counts import CountTable
 from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
@@ -154,7 +155,9 @@ class Copy:
                 for page in CountTable(source, origin.id).pages(n):
                     prefixes, words, *numbers = zip(*page, strict=True)
                     counts, continuations = np.array(numbers)
-                    connection.load_counts([CountRows(state.id, n, list(prefixes), list(words), counts, continuations)])
+                    CountTable(connection, state.id).load(
+                        [CountRows(n, list(prefixes), list(words), counts, continuations)]
+                    )
             connection.after_load()
             if not self.counts_only:
                 _copy_sources(source, origin, connection, state)

@@ -11,7 +11,8 @@ from ngramstore.core.arrays import Array
 from ngramstore.core.counting import Rows, Segment, segments
 from ngramstore.core.smoothing import Totals, tally
 from ngramstore.core.stored_tokens import unpack
-from ngramstore.db.connection import Connection, CountRows
+from ngramstore.db.connection import Connection
+from ngramstore.db.count_writer import CountRows
 from ngramstore.db.counts import CountTable
 from ngramstore.db.models import ModelState
 from ngramstore.errors import damaged_counts
@@ -66,7 +67,7 @@ class _Update:
     def __init__(
         self, connection: Connection, state: ModelState, segment: Segment, advance: Callable[[int], None]
     ) -> None:
-        self._connection = connection
+        self._table = CountTable(connection, state.id)
         self._state = state
         self._segment = segment
         self._advance = advance
@@ -80,7 +81,7 @@ class _Update:
                 self._tally(n, tally(rows.counts, rows.continuations, rows.marked))
                 yield self._keyed(n, rows)
 
-        self._connection.load_counts(rows for n in range(1, order + 1) for rows in batches(n))
+        self._table.load(rows for n in range(1, order + 1) for rows in batches(n))
 
     def merge(self) -> None:
         """Longest first: only the database knows which n-grams appear or vanish, and that moves shorter ones."""
@@ -92,7 +93,7 @@ class _Update:
 
     def _add(self, n: int, rows: Rows) -> Array:
         """Returns +1 for each row that appeared and -1 for each that vanished."""
-        _, _, *numbers = zip(*sorted(self._connection.add_counts(self._keyed(n, rows))), strict=True)
+        _, _, *numbers = zip(*sorted(self._table.add(self._keyed(n, rows))), strict=True)
         counts, continuations = np.array(numbers)
         if counts.min() < 0 or continuations.min() < 0:
             raise damaged_counts(self._state.name)
@@ -103,7 +104,7 @@ class _Update:
         return change
 
     def _keyed(self, n: int, rows: Rows) -> CountRows:
-        return CountRows(self._state.id, n, rows.prefixes, rows.words, rows.counts, rows.continuations)
+        return CountRows(n, rows.prefixes, rows.words, rows.counts, rows.continuations)
 
     def _tally(self, n: int, change: Array) -> None:
         self._state.totals[n - 1] = Totals(*(change + self._state.totals[n - 1]).tolist())
