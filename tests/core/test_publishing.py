@@ -11,9 +11,9 @@ from ngramstore.core.publishing import publish
 
 def replace_old_with_new():
     Path("file").write_text("old")
-    with open("draft", "wb", buffering=0) as draft:
-        draft.write(b"new")
-        publish(draft.fileno(), "draft", "file")
+    Path("content").write_text("new")
+    with open("content", "rb") as content:
+        publish(content, "file")
 
 
 @pytest.mark.parametrize("platform", ["linux", "darwin"])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from ngramstore import Store
-from ngramstore.sources import files
+from ngramstore.sources import records
 from tests.reference import assert_holds
 
 FILES = st.sampled_from(["a.jsonl", "b.jsonl", "c.jsonl"])
@@ -21,7 +21,7 @@ FIELDS = {"field": "text", "name_field": "id", "tag_fields": {"user": "user"}}
 
 
 def test_random_histories_of_record_files(db, monkeypatch):
-    monkeypatch.setattr(files, "_RECORDS_BETWEEN_CHECKS", 1)
+    monkeypatch.setattr(records, "_RECORDS_BETWEEN_CHECKS", 1)
 
     class History(RuleBasedStateMachine):
         def __init__(self):
@@ -97,6 +97,6 @@ def test_random_histories_of_record_files(db, monkeypatch):
             assert self.model.check().ok
 
     for memory in ("512M", "64K"):  # the second commits in the middle of files
-        monkeypatch.setattr("ngramstore.sources.batch._BYTES_PER_DRAFT", 40_000)
+        monkeypatch.setattr("ngramstore.sources.batch._BYTES_PER_SOURCE", 40_000)
         with Store(db, memory=memory) as store:
             run_state_machine_as_test(History, settings=settings(max_examples=10, stateful_step_count=16))

@@ -12,14 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramstore.core.arrays import Array
+from ngramstore.core.memory import Budget
 from ngramstore.core.vocabulary import BOS, EOS, Vocabulary
 
 # What a segment holds in memory for each of its tokens, each distinct word, and each position being sorted.
 _BYTES_PER_TOKEN = 12
 _BYTES_PER_WORD = 250
 _BYTES_PER_SORTED = 32
-_SHARE_OF_BUDGET = 0.72  # the rest is for the interpreter, the libraries and the tokenizer
-_SHARE_AFTER_THE_FIRST = 0.45  # not all that a segment frees goes back to the system
 _SORT_RANGE = 1 << 18
 _WINDOW = 1 << 17
 ROWS_PER_BATCH = 4096
@@ -39,8 +38,9 @@ class Rows(NamedTuple):
 
 def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Iterator["Segment"]:
     """Gather signed, tokenised texts into as few segments as fit the memory budget one at a time."""
-    pending = joined(texts, min(memory >> 6, 1 << 20))
-    room = memory * _SHARE_OF_BUDGET
+    budget = Budget(memory)
+    pending = joined(texts, budget.joined_text)
+    room = budget.first_segment
     while True:
         vocabulary = Vocabulary((BOS, EOS))
         ids = bytearray()  # it grows in place, where a list of arrays would have to be copied once more
@@ -62,7 +62,7 @@ def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Itera
         words = vocabulary.words
         del vocabulary
         yield Segment(np.frombuffer(ids, np.int32), runs, words, order)
-        room = memory * _SHARE_AFTER_THE_FIRST
+        room = budget.later_segment
 
 
 def joined(texts: Iterable[tuple[int, str]], size: int) -> Iterator[tuple[int, str]]:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ngramstore.core.publishing import rename
+from ngramstore.core.publishing import allowed_mode, rename
 from ngramstore.db.connection import Backend, wait_for
 from ngramstore.errors import DatabaseError
 
@@ -24,7 +24,7 @@ def drafted(backend: Backend) -> Iterator[str | None]:
     draft = path + DRAFT_SUFFIX
     try:
         original = os.stat(backend.original) if backend.original else None
-        mode = 0o600 | (original.st_mode & 0o044 if original else 0o044)
+        mode = 0o644 & allowed_mode(original, original.st_gid if original else 0)
         with _opened(draft, mode, backend.timeout) as (descriptor, locked):
             try:
                 if original:
@@ -51,9 +51,7 @@ def drafted(backend: Backend) -> Iterator[str | None]:
 
 def _narrow(descriptor: int, original: os.stat_result) -> None:
     ours = os.fstat(descriptor)
-    allowed = 0o600 | original.st_mode & 0o044
-    if ours.st_gid != original.st_gid and allowed != 0o644:
-        allowed = 0o600  # the same bits would let in other people
+    allowed = 0o644 & allowed_mode(original, ours.st_gid)
     if ours.st_mode & 0o777 & ~allowed:
         with suppress(PermissionError):  # as on FAT, which has no permissions
             os.fchmod(descriptor, ours.st_mode & allowed)

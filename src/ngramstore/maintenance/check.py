@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 
-from ngramstore.core.stored_tokens import unpack
 from ngramstore.db import model_writes
 from ngramstore.db.connection import Connection, Row
 from ngramstore.db.counts import CountTable
@@ -14,7 +13,7 @@ from ngramstore.db.sources import SourceTable
 from ngramstore.db.urls import TEMPORARY
 from ngramstore.errors import CountsOnlyError
 from ngramstore.results import CheckReport, Progress
-from ngramstore.sources import update
+from ngramstore.sources.recount import recount, text_of
 
 _EXAMPLES = 10
 
@@ -27,8 +26,7 @@ def check(connection: Connection, state: ModelState, memory: int, progress: Prog
 
     def compare(scratch: Connection) -> CheckReport:
         fresh = model_writes.create(scratch, state.name, state.settings)
-        texts = ((1, unpack(data)) for data in actual.stored_tokens())
-        update.apply(scratch, fresh, texts, state.tokens + 2 * state.sentences, memory, progress)
+        recount(scratch, fresh, text_of(connection, state), memory, progress)
         differences = chain(
             _source_differences(SourceTable(connection, state.id), state),
             _count_differences(actual, CountTable(scratch, fresh.id), state.settings.order),

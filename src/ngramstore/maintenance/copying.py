@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ngramstore.core.stored_tokens import unpack
 from ngramstore.db import model_writes, models
 from ngramstore.db.connection import Connection
 from ngramstore.db.count_writer import CountRows
@@ -16,9 +15,12 @@ from ngramstore.db.record_files import RecordFile, RecordFileTable
 from ngramstore.db.sources import SourceTable
 from ngramstore.errors import ArgumentError, ConflictError, CountsOnlyError, NotFoundError
 from ngramstore.results import IngestReport, Progress
-from ngramstore.sources import update
 from ngramstore.sources.batch import Batch, Chunk, FileRead, PendingSource
 from ngramstore.sources.commit import Commit
+from ngramstore.sources.marks import number_copies
+from ngramstore.sources.record_fields import RecordFields
+from ngramstore.sources.recount import StoredText, recount
+from ngramstore.sources.refusals import would_restore
 from ngramstore.sources.selection import Selection
 from ngramstore.sources.stored_model import StoredModel
 
@@ -68,6 +70,7 @@ class Copy:
     def _commit(self, connection: Connection, state: ModelState, batch: Batch, files: MarkedFiles) -> IngestReport:
         table = RecordFileTable(connection, state.id)
         self._check_names(SourceTable(connection, state.id), batch)
+        self._check_marks(table, batch, files)
         held = table.named(file.name for file in files)
         table.put([file for file in files if self.replace or file.name not in held])
         report = Commit(connection, state, batch).run(self.origin.memory, self.progress)
@@ -79,25 +82,31 @@ class Copy:
     def _gather(self, connection: Connection, state: ModelState, batch: Batch) -> MarkedFiles:
         batch.clear()
         table = SourceTable(connection, state.id)
-        sources = Selection([], self.tags).find(connection, state.id).rows
-        if self.tags and not sources:
+        rows = Selection([], self.tags).find(connection, state.id).rows
+        if self.tags and not rows:
             raise NotFoundError(
                 f"no source of model {state.name!r} has every one of those tags; see ngramstore sources"
             )
         texts: defaultdict[int, list[Chunk]] = defaultdict(list)
-        for row, data in table.data_of(table.chunks_of({source.text_id for source in sources})):
+        for row, data in table.data_of(table.chunks_of({row.text_id for row in rows})):
             texts[row.text_id].append(batch.keep(row.digest, row.sentences, row.tokens, data))
-        tags = table.tags_of(source.name for source in sources)
+        tags = table.tags_of(row.name for row in rows)
         file_table = RecordFileTable(connection, state.id)
-        chosen = {source.file for source in sources}
+        chosen = {row.file for row in rows}
         files = {file.name: file for file in file_table.all() if file.name in chosen or not self.tags}
-        for name, kind, digest, file, host, time, text_id, *_ in sources:
-            draft = PendingSource(
+        for name, kind, digest, file, host, time, text_id, *_ in rows:
+            source = PendingSource(
                 name, kind, digest, texts[text_id], tags.get(name, {}), time, file, host, keep_empty=True
             )
-            draft.file_digest = files[file].digest if file in files else None
-            batch.add(draft)
-        return {file: file_table.marks(name) for name, file in files.items()}
+            source.file_digest = files[file].digest if file in files else None
+            batch.add(source)
+        marks = {file: file_table.marks(name) for name, file in files.items()}
+        records = defaultdict(list)
+        for source in batch.sources.values():
+            records[source.file].append(source)
+        for marked_file in filter(marks.get, marks):
+            number_copies(records[marked_file.name], marks[marked_file], RecordFields.stored(marked_file))
+        return marks
 
     def _claim(self, connection: Connection, origin: ModelState) -> ModelState:
         """The model to write to: the one that is there for a merge, else a new one."""
@@ -124,35 +133,47 @@ class Copy:
 
     def _check_names(self, table: SourceTable, batch: Batch) -> None:
         clashes = []
-        for name, row in table.named(batch.drafts).items():
-            if batch.drafts[name].digest == row.digest:
-                batch.drafts[name].time = row.time
+        for name, row in table.named(batch.sources).items():
+            if batch.sources[name].digest == row.digest:
+                batch.sources[name].time = row.time
             else:
                 clashes.append(name)
         # A file that is whole on one side and records on the other would otherwise count twice.
-        split = {str(row.file) for row in table.records_of(batch.drafts)}
-        split |= set(table.named({draft.file for draft in batch.drafts.values() if draft.file}))
-        batch.files = dict.fromkeys(split, FileRead(None, set(batch.drafts), replace=True))
+        split = {str(row.file) for row in table.records_of(batch.sources)}
+        split |= set(table.named({source.file for source in batch.sources.values() if source.file}))
+        batch.files = dict.fromkeys(split, FileRead(None, set(batch.sources), replace=True))
         if (clashes or split) and not self.replace:
             raise ConflictError(
                 f"both models have a source {min([*clashes, *split])!r}, with different content; "
                 "nothing was merged: pass --replace to let this model's version win"
             )
 
+    def _check_marks(self, table: RecordFileTable, batch: Batch, files: MarkedFiles) -> None:
+        """A file that was read in another way here would bring back the records that the target has forgotten."""
+        ours = {file.name: file for file in files}
+        for name, held in table.named({source.origin for source in batch.sources.values()}).items():
+            if name in ours and not ours[name].fields:
+                continue  # format 0001 did not say how it was read
+            read = FileRead(None, None, RecordFields.stored(ours[name]) if name in ours else None)
+            if would_restore(held, read, table):
+                raise ConflictError(
+                    f"model {self.name!r} has forgotten records of {name!r}, which this model read with other fields; "
+                    "nothing was merged: forget that file in one of the two first"
+                )
+
     def _count(self, connection: Connection, state: ModelState, batch: Batch) -> IngestReport:
-        chunks = list(dict.fromkeys(chunk for draft in batch.drafts.values() for chunk in draft.read_chunks()))
+        chunks = list(dict.fromkeys(chunk for source in batch.sources.values() for chunk in source.read_chunks()))
         size = sum(chunk.tokens + 2 * chunk.sentences for chunk in chunks)
-        texts = ((1, unpack(batch.data(chunk))) for chunk in chunks)
-        update.apply(connection, state, texts, size, self.origin.memory, self.progress)
+        recount(connection, state, StoredText(map(batch.data, chunks), size), self.origin.memory, self.progress)
         return IngestReport(sentences=state.sentences, tokens=state.tokens)
 
-    def _copy_rows(self, source: Connection, origin: ModelState) -> IngestReport:
+    def _copy_rows(self, reading: Connection, origin: ModelState) -> IngestReport:
         """A model that has no text can only be copied row by row."""
 
         def work(connection: Connection) -> IngestReport:
             state = self._claim(connection, origin)
             for n in range(1, origin.settings.order + 1):
-                for page in CountTable(source, origin.id).pages(n):
+                for page in CountTable(reading, origin.id).pages(n):
                     prefixes, words, *numbers = zip(*page, strict=True)
                     counts, continuations = np.array(numbers)
                     CountTable(connection, state.id).load(
@@ -160,7 +181,7 @@ class Copy:
                     )
             connection.after_load()
             if not self.counts_only:
-                _copy_sources(source, origin, connection, state)
+                _copy_sources(reading, origin, connection, state)
             state.totals = origin.totals
             model_writes.save(connection, state)
             return IngestReport(sentences=state.sentences, tokens=state.tokens)
@@ -168,13 +189,13 @@ class Copy:
         return self.target.write(self.name, work, create=True, keep_journal=True)
 
 
-def _copy_sources(source: Connection, origin: ModelState, connection: Connection, state: ModelState) -> None:
+def _copy_sources(reading: Connection, origin: ModelState, connection: Connection, state: ModelState) -> None:
     """What a counts-only model has learned since it was made can then be forgotten in its copies too."""
-    theirs, ours = SourceTable(source, origin.id), SourceTable(connection, state.id)
+    theirs, ours = SourceTable(reading, origin.id), SourceTable(connection, state.id)
     ours.add(theirs.all())
     ours.add_tags(theirs.all_tags())
     ours.add_chunks(theirs.data_of(theirs.all_chunks()))
-    their_files, our_files = RecordFileTable(source, origin.id), RecordFileTable(connection, state.id)
+    their_files, our_files = RecordFileTable(reading, origin.id), RecordFileTable(connection, state.id)
     our_files.put(files := their_files.all())
     for file in files:
         our_files.put_marks(file.name, their_files.marks(file.name))

@@ -6,7 +6,7 @@ from ngramstore.db.models import ModelState
 from ngramstore.db.sources import SourceTable
 from ngramstore.errors import CountsOnlyError
 from ngramstore.results import Progress
-from ngramstore.sources import update
+from ngramstore.sources.recount import recount, text_of
 
 
 def rebuild(
@@ -20,5 +20,5 @@ def rebuild(
     table.delete_chunks([chunk for chunk in table.all_chunks() if chunk.text_id not in owned])
     state.sources = len(texts)
     model_writes.set_order(connection, state, order or state.settings.order)
-    update.recount(connection, state, memory, progress)
+    recount(connection, state, text_of(connection, state), memory, progress)
     model_writes.save(connection, state)

@@ -8,9 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from ngramstore.core.memory import Budget
 from ngramstore.core.settings import Settings
 from ngramstore.core.stored_tokens import Packer
-from ngramstore.db.sources import Tags
+from ngramstore.db.sources import SourceRow, Tags
 from ngramstore.errors import OutputError
 from ngramstore.sources.record_fields import RecordFields
 from ngramstore.text.blocks import text_blocks
@@ -19,7 +20,7 @@ from ngramstore.text.tokens import Tokenizer
 
 # Roughly what a token costs when its batch is counted, and what a source's record costs meanwhile.
 _BYTES_PER_TOKEN = 20
-_BYTES_PER_DRAFT = 2000
+_BYTES_PER_SOURCE = 2000
 
 
 class Chunk(NamedTuple):
@@ -34,7 +35,7 @@ class Chunk(NamedTuple):
 
 @dataclass(slots=True)
 class PendingSource:
-    """A source to be."""
+    """A source that has been read, and is not committed yet."""
 
     name: str
     kind: str
@@ -66,6 +67,9 @@ class PendingSource:
             return self.digest
         return (self.file_digest, self.key, self.digest) if self.file_digest else None
 
+    def is_same_as(self, stored: SourceRow | None) -> bool:
+        return stored is not None and (stored.kind, stored.digest) == (self.kind, self.digest)
+
     def read_chunks(self) -> list[Chunk]:
         if callable(self.chunks):
             self.chunks = self.chunks()
@@ -95,15 +99,15 @@ class Batch:
 
     def __init__(self, settings: Settings, memory: int) -> None:
         self.settings = settings
-        self.drafts: dict[str, PendingSource] = {}
+        self.sources: dict[str, PendingSource] = {}
         self.files: dict[str, FileRead] = {}
         self.is_gone: Callable[[str, str | None], bool] = lambda path, host: False
         """Whether a file that a host once had is known to exist no longer."""
-        self._tokenizer = Tokenizer(settings.tokenizer, settings.lowercase, memory // 5)
-        self._memory = memory
+        self._budget = Budget(memory)
+        self._tokenizer = Tokenizer(settings.tokenizer, settings.lowercase, self._budget.batch_tokenizer)
         self._cost = self._size = 0
         self._packer = Packer()
-        self._spool = tempfile.SpooledTemporaryFile(max_size=memory // 32)  # noqa: SIM115
+        self._spool = tempfile.SpooledTemporaryFile(max_size=self._budget.spool)  # noqa: SIM115
 
     def __enter__(self) -> Self:
         return self
@@ -114,21 +118,21 @@ class Batch:
 
     @property
     def is_full(self) -> bool:
-        return self._cost + len(self.drafts) * _BYTES_PER_DRAFT > self._memory
+        return self._cost + len(self.sources) * _BYTES_PER_SOURCE > self._budget.batch
 
     @property
     def has_text(self) -> bool:
-        return any(draft.chunks for draft in self.drafts.values())
+        return any(source.chunks for source in self.sources.values())
 
     def clear(self) -> None:
-        self.drafts, self.files = {}, {}
+        self.sources, self.files = {}, {}
         self._cost = self._size = 0
         self._spool.truncate(0)
 
-    def add(self, draft: PendingSource) -> None:
-        if earlier := self.drafts.get(draft.name):
-            draft.tags = earlier.tags | draft.tags
-        self.drafts[draft.name] = draft
+    def add(self, source: PendingSource) -> None:
+        if earlier := self.sources.get(source.name):
+            source.tags = earlier.tags | source.tags
+        self.sources[source.name] = source
 
     def tokenise_later(self, texts: list[str], split: str) -> Callable[[], list[Chunk]]:
         self._cost += sum(map(sys.getsizeof, texts))
@@ -172,5 +176,5 @@ class Batch:
 
     def free_tokenizer(self) -> None:
         """Give back the memory of the tokenizer's cache, before counting needs it."""
-        if self._cost > self._memory // 4:
+        if self._cost > self._budget.small_batch:
             self._tokenizer.clear()

@@ -38,12 +38,24 @@ def add_marks(table: RecordFileTable, forgotten: Iterable[SourceRow]) -> None:
         table.put_marks(name, records)
 
 
-def marked(drafts: Iterable[PendingSource], marks: Mapping[str, int], fields: RecordFields | None) -> set[str]:
+def marked(sources: Iterable[PendingSource], marks: Mapping[str, int], fields: RecordFields | None) -> set[str]:
     """The names of those of one file's records that were forgotten. A further copy of the same content is new."""
     salts = {mark[:_SALT_DIGITS] for mark in marks}  # a merge can bring a second one
     return {
-        draft.name
-        for draft in drafts
-        for identity in _identities(draft, fields)
-        if draft.earlier_copies < sum(marks.get(_mark(salt, identity), 0) for salt in salts)
+        source.name
+        for source in sources
+        for identity in _identities(source, fields)
+        if source.earlier_copies < sum(marks.get(_mark(salt, identity), 0) for salt in salts)
     }
+
+
+def number_copies(records: Iterable[PendingSource], marks: Mapping[str, int], fields: RecordFields | None) -> None:
+    """Place a file's stored records after the forgotten copies of their content, which they outlasted."""
+    if fields is None or fields.name_field:
+        return
+    salts = {mark[:_SALT_DIGITS] for mark in marks}
+    seen: Counter[str] = Counter()
+    for record in records:
+        [identity] = _identities(record, fields)
+        record.earlier_copies = seen[identity] + sum(marks.get(_mark(salt, identity), 0) for salt in salts)
+        seen[identity] += 1

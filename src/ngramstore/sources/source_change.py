@@ -13,6 +13,7 @@ from ngramstore.db.sources import ChunkRow, SourceRow, SourceTable
 from ngramstore.results import Progress
 from ngramstore.sources import update
 from ngramstore.sources.batch import Batch, Chunk, PendingSource
+from ngramstore.sources.recount import recount, text_of
 
 
 class SourceChange:
@@ -39,25 +40,27 @@ class SourceChange:
         # A shared text stays for as long as any source holds it.
         shareable = [row.text_id for row in chain(leaving, twins.values()) if row.kind != "text"]
         self._held = {row.text_id for row in self._table.holders(shareable) if row.name not in self._leaving}
-        kept = self._held | {twins[draft.twin_key].text_id for draft in arriving if draft.twin_key in twins}
+        kept = self._held | {twins[source.twin_key].text_id for source in arriving if source.twin_key in twins}
         self._released: dict[int, list[ChunkRow]] = {row.text_id: [] for row in leaving if row.text_id not in kept}
         for chunk in self._table.chunks_of(self._released):
             self._released[chunk.text_id].append(chunk)
         self._removed: list[ChunkRow] = []
-        self.rows = [self._place(draft) for draft in arriving]
+        self.rows = [self._place(source) for source in arriving]
         self._removed += chain.from_iterable(self._released.values())
 
-    def _place(self, draft: PendingSource) -> SourceRow:
-        if twin := self._twins.get(draft.twin_key):
+    def _place(self, source: PendingSource) -> SourceRow:
+        if twin := self._twins.get(source.twin_key):
             text = twin.text_id, twin.sentences, twin.tokens
             if twin.text_id in self._held:
-                self.duplicates.add(draft.name)
+                self.duplicates.add(source.name)
         else:
-            chunks = draft.read_chunks()
-            text = self._store(draft.name, chunks), sum(c.sentences for c in chunks), sum(c.tokens for c in chunks)
-        row = SourceRow(draft.name, draft.kind, draft.digest, draft.file, draft.host, draft.time or self._now, *text)
-        if draft.twin_key:
-            self._twins[draft.twin_key] = row
+            chunks = source.read_chunks()
+            text = self._store(source.name, chunks), sum(c.sentences for c in chunks), sum(c.tokens for c in chunks)
+        row = SourceRow(
+            source.name, source.kind, source.digest, source.file, source.host, source.time or self._now, *text
+        )
+        if source.twin_key:
+            self._twins[source.twin_key] = row
             self._held.add(row.text_id)
         return row
 
@@ -95,7 +98,7 @@ class SourceChange:
 
         if not added and not state.counts_only and 2 * sum(row.tokens for row in self._removed) > state.tokens:
             table.delete_chunks(self._removed)  # less stays than goes, so counting what stays is quicker
-            update.recount(self._connection, state, memory, progress)
+            recount(self._connection, state, text_of(self._connection, state), memory, progress)
             return
         # Old and new chunks take turns, so that text which only moved cancels out before it reaches the table.
         old = ((-1, unpack(data)) for _, data in table.data_of(self._removed))

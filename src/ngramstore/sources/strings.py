@@ -9,7 +9,7 @@ from ngramstore.errors import ArgumentError
 from ngramstore.inputs.options import ReadOptions
 from ngramstore.results import IngestReport
 from ngramstore.sources.batch import Batch, PendingSource, text_digest
-from ngramstore.sources.commit import Commit, combined
+from ngramstore.sources.batch_writer import BatchWriter
 from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.blocks import text_blocks
 from ngramstore.text.names import checked, checked_all
@@ -22,26 +22,17 @@ def generated_name(kind: str) -> str:
 
 def learn(stored: StoredModel, texts: Iterable[str | Text], split: str | None) -> IngestReport:
     options = ReadOptions(split=split)
-    state = stored.state()
-    settings = state.settings if state else stored.requested.with_defaults()
-    split = options.split_for(settings.tokenizer)
-    report = IngestReport()
-    with Batch(settings, stored.memory) as batch:
-
-        def flush() -> IngestReport:
-            if not (state or report.added or batch.has_text):
-                return IngestReport(skipped=len(batch.drafts))
-            return stored.write(lambda connection, model: Commit(connection, model, batch).run(stored.memory), settings)
-
+    writer = BatchWriter(stored)
+    split = options.split_for(writer.settings.tokenizer)
+    with writer.batch as batch:
         for item in texts:
-            if batch.is_full:
-                report = combined(report, flush())
-                batch.clear()
-            batch.add(_draft(batch, item if isinstance(item, Text) else Text(item), split))
-        return combined(report, flush())
+            writer.commit_if_full()
+            batch.add(_pending(batch, item if isinstance(item, Text) else Text(item), split))
+        writer.commit()
+    return writer.report
 
 
-def _draft(batch: Batch, item: Text, split: str) -> PendingSource:
+def _pending(batch: Batch, item: Text, split: str) -> PendingSource:
     if not isinstance(item.text, str):
         raise ArgumentError(f"text to learn must be a str or a Text, not {type(item.text).__name__}")
     name = generated_name("text") if item.name is None else checked("source name", item.name)

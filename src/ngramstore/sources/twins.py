@@ -9,43 +9,43 @@ from ngramstore.sources.batch import PendingSource
 
 
 class Twins:
-    """The sources that some drafts are identical to. The drafts' files must have their new digests saved."""
+    """The stored sources that some pending ones are identical to. Their files must have their new digests saved."""
 
-    def __init__(self, sources: SourceTable, files: RecordFileTable, drafts: list[PendingSource]) -> None:
-        self._sources = sources
+    def __init__(self, table: SourceTable, files: RecordFileTable, sources: list[PendingSource]) -> None:
+        self._table = table
         self._files: dict[str | None, set[str]] = defaultdict(set)
-        for file in files.with_digest({draft.file_digest for draft in drafts if draft.file_digest}):
+        for file in files.with_digest({source.file_digest for source in sources if source.file_digest}):
             self._files[file.digest].add(file.name)
         names = {
-            f"{file}#{draft.key}": draft.file_digest
-            for draft in drafts
-            if draft.file_digest
-            for file in self._files[draft.file_digest] - {draft.file}
+            f"{file}#{source.key}": source.file_digest
+            for source in sources
+            if source.file_digest
+            for file in self._files[source.file_digest] - {source.file}
         }
         self._rows: dict[Hashable, list[SourceRow]] = defaultdict(list)
-        for row in sources.named(names).values():
+        for row in table.named(names).values():
             self._rows[names[row.name], row.key, row.digest].append(row)
-        for row in sources.files_with({draft.digest for draft in drafts if draft.kind == "file"}):
+        for row in table.files_with({source.digest for source in sources if source.kind == "file"}):
             self._rows[row.digest].append(row)
 
-    def of(self, draft: PendingSource) -> list[SourceRow]:
-        return [row for row in self._rows.get(draft.twin_key, ()) if row.name != draft.name]
+    def of(self, source: PendingSource) -> list[SourceRow]:
+        return [row for row in self._rows.get(source.twin_key, ()) if row.name != source.name]
 
     def misplaced(self, unchanged: Iterable[PendingSource], existing: Mapping[str, SourceRow]) -> list[PendingSource]:
         """The records that are the same as before, in a file that has become identical to another or ceased to be."""
-        records = [draft for draft in unchanged if draft.file]
+        records = [source for source in unchanged if source.file]
         sharing: dict[int, set[str]] = defaultdict(set)
-        for row in self._sources.holders(existing[draft.name].text_id for draft in records):
+        for row in self._table.holders(existing[source.name].text_id for source in records):
             sharing[row.text_id].add(row.origin)
         return [
-            draft
-            for draft in records
-            for text_id in [existing[draft.name].text_id]
-            if not sharing[text_id] <= {draft.origin, *self._files[draft.file_digest]}
-            or any(twin.text_id != text_id for twin in self.of(draft))
+            source
+            for source in records
+            for text_id in [existing[source.name].text_id]
+            if not sharing[text_id] <= {source.origin, *self._files[source.file_digest]}
+            or any(twin.text_id != text_id for twin in self.of(source))
         ]
 
     def to_share_with(self, arriving: list[PendingSource]) -> dict[Hashable, SourceRow]:
         """A record that is itself being placed anew may still share its text with a stranger, so it is no guide."""
-        moving = {draft.name for draft in arriving if draft.file}
-        return {draft.twin_key: row for draft in arriving for row in self.of(draft) if row.name not in moving}
+        moving = {source.name for source in arriving if source.file}
+        return {source.twin_key: row for source in arriving for row in self.of(source) if row.name not in moving}

@@ -10,7 +10,6 @@ import numpy as np
 from ngramstore.core.arrays import Array
 from ngramstore.core.counting import Rows, Segment, segments
 from ngramstore.core.smoothing import Totals, tally
-from ngramstore.core.stored_tokens import unpack
 from ngramstore.db.connection import Connection
 from ngramstore.db.count_writer import CountRows
 from ngramstore.db.counts import CountTable
@@ -51,16 +50,6 @@ def apply(
         del segment, update  # before the next is gathered
     if state.ngrams > max(2 * before, _WORTH_ANALYSING):
         connection.after_load()
-
-
-def recount(connection: Connection, state: ModelState, memory: int, progress: Progress | None) -> None:
-    """Replace the counts with those of the stored tokens."""
-    table = CountTable(connection, state.id)
-    size = state.tokens + 2 * state.sentences
-    table.clear()
-    state.start_lineage()
-    state.totals = [Totals()] * state.settings.order
-    apply(connection, state, ((1, unpack(data)) for data in table.stored_tokens()), size, memory, progress)
 
 
 class _Update:

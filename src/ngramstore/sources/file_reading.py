@@ -1,0 +1,54 @@
+"""What the files of one ingest share, whether they are read whole or as records."""
+
+import os
+from contextlib import AbstractContextManager
+
+from ngramstore.db.sources import SourceRow, SourceTable, inside
+from ngramstore.errors import InputError
+from ngramstore.inputs.documents import Reader, opened
+from ngramstore.inputs.options import ReadOptions
+from ngramstore.inputs.walk import File, Walk
+from ngramstore.results import Progress
+from ngramstore.sources.batch_writer import BatchWriter
+
+
+class FileReading:
+    def __init__(
+        self,
+        writer: BatchWriter,
+        walk: Walk,
+        options: ReadOptions,
+        name: str | None,
+        time: str | None,
+        progress: Progress | None,
+    ) -> None:
+        self.writer = writer
+        self.batch = writer.batch
+        self.walked = walk.report
+        self.time = time
+        self.bytes_read = 0
+        self._bytes_in_all = sum(file.size for file in walk.found)
+        self._options = options
+        self._progress = progress
+
+        def whole_files(table: SourceTable) -> list[SourceRow]:
+            archives = [file.name for file in walk.found if file.is_archive]
+            members = [row for archive in archives for row in table.between(*inside(archive + os.sep))]
+            return [*table.named(name or file.name for file in walk.found).values(), *members]
+
+        self.known = {row.name: row for row in writer.look(whole_files)}
+        """What the model held under the files' names when the ingest began."""
+
+    def open(self, file: File) -> AbstractContextManager[Reader]:
+        return opened(file, self._options, self.writer.settings.tokenizer)
+
+    def refuse_to_empty(self, name: str) -> None:
+        """A failed download or export looks like this, and must not take away what was learned."""
+        held = self.writer.look(lambda table: [*table.named([name]).values(), *table.records_of([name])])
+        if any(row.tokens for row in held):
+            raise InputError("is empty, so what was learned from it stays; to remove that, use forget")
+
+    def show_progress(self, into_file: int) -> None:
+        if self._progress:
+            done = self.bytes_read + into_file
+            self._progress("reading", done, self._bytes_in_all if done <= self._bytes_in_all else 0)
