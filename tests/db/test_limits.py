@@ -17,7 +17,7 @@ from tests.servers import Postgres
 def test_a_wait_for_a_suspended_writer_is_bounded(server_db):
     with Store(server_db, timeout=0.1) as store, closing(Database(server_db)) as other:
         model = store.model(create=True)
-        with pytest.raises(DatabaseError, match=r"another writer.*--timeout"):
+        with pytest.raises(DatabaseError, match=r"another writer.*raise timeout"):
             other.write("default", lambda _: model.learn("a"))
         model.learn("b")
     assert_holds(server_db, ["b"])
@@ -30,7 +30,7 @@ def test_a_wait_for_a_locked_table_is_bounded(postgres, table):
         other.execute(f"LOCK {table}")
         for call in (store.vacuum, lambda: model.learn("a"), store.models):
             store.close()
-            with pytest.raises(DatabaseError, match="--timeout"):
+            with pytest.raises(DatabaseError, match="raise timeout"):
                 call()
 
 

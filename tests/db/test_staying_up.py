@@ -152,7 +152,7 @@ def test_a_reader_that_is_locked_out_also_keeps_to_the_timeout(model):
     model.copy("handout.db")
     with closing(sqlite3.connect("handout.db", isolation_level=None)) as stuck:
         stuck.execute("BEGIN EXCLUSIVE")
-        with pytest.raises(DatabaseError, match="--timeout"):
+        with pytest.raises(DatabaseError, match="raise timeout"):
             Store("handout.db", timeout=0).models()
 
 

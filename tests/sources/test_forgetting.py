@@ -78,7 +78,7 @@ def test_an_argument_that_is_both_a_name_and_a_path_is_refused(store, db):
     Path("notes").mkdir(), Path("notes/a").write_text("a")
     model = store.model(create=True)
     model.ingest("notes"), model.learn("b", name="notes")
-    with pytest.raises(ArgumentError, match=r"--exact.*\./notes"):
+    with pytest.raises(ArgumentError, match=r"exact=True.*\./notes"):
         model.forget("notes", missing_ok=True)
     assert [model.forget("notes", exact=True, missing_ok=True).removed for _ in range(2)] == [1, 0]
     assert_holds(db, "a")
@@ -96,7 +96,7 @@ def test_a_path_means_this_hosts_files(server_db, cli, monkeypatch):
         cli("ingest", f"data/{host}")
     assert "left 1 source of other hosts" in cli("forget", "./data").out
     assert_holds(server_db, ["one"])
-    with pytest.raises(NotFoundError, match="--all-hosts"), Store(server_db) as store:
+    with pytest.raises(NotFoundError, match="all_hosts=True"), Store(server_db) as store:
         store.model().forget(os.path.abspath("data/one"))
     cli("forget", "./data", "--all-hosts")
     assert_holds(server_db, [])

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ngramstore.errors import ArgumentError, one_of
+from ngramstore.errors import ArgumentError, one_of, option
 
 MAX_ORDER = 10
 TOKENIZERS = ("words", "whitespace", "chars")
@@ -13,7 +13,7 @@ MIN_MEMORY = 64 << 10
 
 def check_order(order: int | None) -> None:
     if order is not None and not (isinstance(order, int) and 1 <= order <= MAX_ORDER):
-        raise ArgumentError(f"--order must be a whole number from 1 to {MAX_ORDER}, not {order!r}")
+        raise ArgumentError(f"{option('--order')} must be a whole number from 1 to {MAX_ORDER}, not {order!r}")
 
 
 @dataclass(frozen=True)
@@ -40,20 +40,23 @@ class RequestedSettings:
         return Settings(**{key: value for key, value in vars(self).items() if value is not None})
 
     def check(self, model: str, actual: Settings) -> None:
-        other_model = "or name a new model with --model"
+        other_model = f"or name a new model with {option('--model')}"
         if self.order not in (None, actual.order):
             raise ArgumentError(
-                f"model {model!r} counts up to order {actual.order}, not {self.order}; drop --order, "
+                f"model {model!r} counts up to order {actual.order}, not {self.order}; drop {option('--order')}, "
                 f"or change it with: ngramstore rebuild -m {model} --order {self.order}"
             )
         if self.tokenizer not in (None, actual.tokenizer):
             raise ArgumentError(
                 f"model {model!r} uses the tokenizer {actual.tokenizer}, not {self.tokenizer}; "
-                f"drop --tokenizer, {other_model}"
+                f"drop {option('--tokenizer')}, {other_model}"
             )
         if self.lowercase not in (None, actual.lowercase):
             made = "with" if actual.lowercase else "without"
-            raise ArgumentError(f"model {model!r} was made {made} --lowercase; drop the flag, {other_model}")
+            raise ArgumentError(
+                f"model {model!r} was made {made} {option('--lowercase', True)}; "
+                f"drop {option('--lowercase')}, {other_model}"
+            )
 
 
 def parse_memory(size: int | str) -> int:
@@ -61,5 +64,5 @@ def parse_memory(size: int | str) -> int:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])i?)?B?", str(size).strip(), re.IGNORECASE)
     total = int(float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper())) if match else 0
     if total < MIN_MEMORY:
-        raise ArgumentError(f"--memory must be a size such as 256M or 2G, and at least 64K, not {size!r}")
+        raise ArgumentError(f"{option('--memory')} must be a size such as 256M or 2G, and at least 64K, not {size!r}")
     return total

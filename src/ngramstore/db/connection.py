@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ngramstore.core.notices import log
-from ngramstore.errors import DatabaseError
+from ngramstore.errors import DatabaseError, option
 
 if TYPE_CHECKING:
     import sqlalchemy
@@ -25,8 +25,10 @@ class TransientError(DatabaseError):
 
 
 class Busy(TransientError):
-    def __str__(self) -> str:
-        return f"{self.args[0]} is locked by another program; try again when that is done, or raise --timeout"
+    def __init__(self, label: str) -> None:
+        super().__init__(
+            f"{label} is locked by another program; try again when that is done, or raise {option('--timeout')}"
+        )
 
 
 def wait_for(attempt: Callable[[], bool], what: str, timeout: float | None = None) -> None:
@@ -34,7 +36,9 @@ def wait_for(attempt: Callable[[], bool], what: str, timeout: float | None = Non
     failures, start = 0, time.monotonic()
     while not attempt():
         if timeout is not None and time.monotonic() - start >= timeout:
-            raise DatabaseError(f"gave up waiting for {what} after {timeout:g} s; try again, or raise --timeout")
+            raise DatabaseError(
+                f"gave up waiting for {what} after {timeout:g} s; try again, or raise {option('--timeout')}"
+            )
         failures += 1
         if failures == 2:
             log.warning("waiting for %s to finish", what)

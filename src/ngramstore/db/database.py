@@ -14,7 +14,7 @@ from ngramstore.db.connection import SCHEMA_VERSIONS, Busy, Connection, Transien
 from ngramstore.db.erasure import Eraser
 from ngramstore.db.sqlite_backend import SqliteBackend
 from ngramstore.db.urls import backend_for
-from ngramstore.errors import DatabaseError, NotFoundError, SchemaError
+from ngramstore.errors import DatabaseError, NotFoundError, SchemaError, marked, option
 
 T = TypeVar("T")
 Work = Callable[[Connection], T]
@@ -77,7 +77,7 @@ class Database:
                         raise TransientError("the database changed while it was being read; try again")
             except Exception as error:
                 if not repeatable and isinstance(lost := self._ours(error), TransientError):
-                    raise DatabaseError(str(lost)) from None
+                    raise DatabaseError(marked(lost)) from None
                 raise
             return result
 
@@ -114,7 +114,9 @@ class Database:
             return self._run(attempt, lambda: self._open(create))
         except TransientError as error:
             if in_doubt:
-                raise DatabaseError(f"{error}; the change may have been saved, so look at the sources first") from None
+                raise DatabaseError(
+                    f"{marked(error)}; the change may have been saved, so look at the sources first"
+                ) from None
             raise
 
     def _first_write(self, work: Work[T]) -> tuple[T] | None:
@@ -172,7 +174,7 @@ class Database:
     def _require_current(self, version: str | None) -> None:
         label = self.backend.label
         if version is None:
-            raise NotFoundError(f"{label} holds no models; check --db, or make one with ingest")
+            raise NotFoundError(f"{label} holds no models; check {option('--db')}, or make one with ingest")
         if version > SCHEMA_VERSIONS[-1]:
             raise SchemaError(f"{label} was written by a newer release (format {version}); upgrade ngramstore")
         if version != SCHEMA_VERSIONS[-1]:

@@ -6,7 +6,7 @@ from ngramstore.core.settings import Settings
 from ngramstore.core.smoothing import Totals
 from ngramstore.db.connection import Connection
 from ngramstore.db.database import random_id
-from ngramstore.errors import NotFoundError
+from ngramstore.errors import NotFoundError, option
 
 
 @dataclass
@@ -85,5 +85,5 @@ def require(connection: Connection, name: str) -> ModelState:
     if state := find(connection, name):
         return state
     others = names(connection)
-    fix = f"choose one with --model: {', '.join(others[:20])}" if others else "make it with ingest or learn"
+    fix = f"choose one with {option('--model')}: {', '.join(others[:20])}" if others else "make it with ingest or learn"
     raise NotFoundError(f"there is no model {name!r}; {fix}")

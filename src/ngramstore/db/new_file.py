@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from ngramstore.core.publishing import allowed_mode, rename
 from ngramstore.db.connection import Backend, wait_for
-from ngramstore.errors import DatabaseError
+from ngramstore.errors import DatabaseError, option
 
 DRAFT_SUFFIX = ".ngramstore-draft"
 SIDE_SUFFIXES = ("-wal", "-shm", "-journal")
@@ -46,7 +46,9 @@ def drafted(backend: Backend) -> Iterator[str | None]:
                     with suppress(FileNotFoundError):
                         os.remove(draft)
     except OSError as error:
-        raise DatabaseError(f"cannot make {backend.label}: {error.strerror}; check --db and its folder") from None
+        raise DatabaseError(
+            f"cannot make {backend.label}: {error.strerror}; check {option('--db')} and its folder"
+        ) from None
 
 
 def _narrow(descriptor: int, original: os.stat_result) -> None:

@@ -8,7 +8,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from ngramstore.db.connection import Backend, Connection, TransientError
 from ngramstore.db.postgres import PostgresConnection
-from ngramstore.errors import ArgumentError, DatabaseError
+from ngramstore.errors import ArgumentError, DatabaseError, option
 
 _DEFAULTS = {
     "fallback_application_name": "ngramstore",
@@ -17,7 +17,7 @@ _DEFAULTS = {
     "keepalives_count": "3",
 }
 _UNREADABLE = (
-    "--db is not a Postgres URL that can be read, or has an option that Postgres does not know; write "
+    f"{option('--db')} is not a Postgres URL that can be read, or has an option that Postgres does not know; write "
     "postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with special characters in the password percent-encoded"
 )
 _FULL = ("too many", "connection slots", "no more connections")
@@ -27,7 +27,7 @@ _ADVICE = {
     "25006": "this server or role is read-only, so write through another",
     "53100": "free some disk space on the server and run this again",
     "3F000": "make the schema that search_path names",
-    "55P03": "gave up waiting for a lock; try again, or raise --timeout or the server's lock_timeout",
+    "55P03": f"gave up waiting for a lock; try again, or raise {option('--timeout')} or the server's lock_timeout",
     "57014": "if nobody cancelled it, raise statement_timeout for this role",
     "25P03": "raise idle_in_transaction_session_timeout for this role",
     "25P04": "raise transaction_timeout for this role",

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ngramstore.db.connection import PAGE_ROWS, VERSION_TABLE, Connection, Row, wait_for
-from ngramstore.errors import DatabaseError
+from ngramstore.errors import DatabaseError, option
 
 if TYPE_CHECKING:
     from ngramstore.db.sqlite_backend import SqliteBackend
@@ -41,7 +41,7 @@ class SqliteConnection(Connection):
             self.driver.executescript(_SETTINGS)
             if (encoding := self.rows("PRAGMA encoding")[0][0]) != "UTF-8":  # any other sorts words differently
                 raise DatabaseError(
-                    f"{backend.label} is encoded in {encoding}; give --db a UTF-8 database or a new file"
+                    f"{backend.label} is encoded in {encoding}; give {option('--db')} a UTF-8 database or a new file"
                 )
         except BaseException:
             self.driver.close()

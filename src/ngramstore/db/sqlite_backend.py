@@ -10,7 +10,7 @@ from ngramstore.db.connection import Backend, Busy, Connection
 from ngramstore.db.new_file import DRAFT_SUFFIX, SIDE_SUFFIXES, drafted
 from ngramstore.db.read_only import GuestConnection
 from ngramstore.db.sqlite import SqliteConnection
-from ngramstore.errors import DatabaseError, NotFoundError
+from ngramstore.errors import DatabaseError, NotFoundError, option
 
 _OLDEST = (3, 38)
 _WRITER_IS_OPENING = (sqlite3.SQLITE_READONLY_RECOVERY, sqlite3.SQLITE_READONLY_CANTINIT)
@@ -42,9 +42,11 @@ class SqliteBackend(Backend):
         if not self._path:
             return SqliteConnection(self, "")
         if os.path.isdir(self._path):
-            raise DatabaseError(f"{self.label} is a folder; give --db the path of a file")
+            raise DatabaseError(f"{self.label} is a folder; give {option('--db')} the path of a file")
         if not (create or os.path.exists(self._path)):
-            raise NotFoundError(f"there is no database at {self.label}; check --db, or make one with ingest")
+            raise NotFoundError(
+                f"there is no database at {self.label}; check {option('--db')}, or make one with ingest"
+            )
         path, uri = self.files[0], file_uri(Path(self._path))
         if not os.path.exists(path) or (os.access(path, os.W_OK) and os.access(os.path.dirname(path), os.W_OK)):
             return SqliteConnection(self, f"{uri}?mode={'rwc' if create else 'rw'}")
@@ -77,7 +79,7 @@ class SqliteBackend(Backend):
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL) or extended in _WRITER_IS_OPENING:
             return Busy(self.label)
         advice = {
-            sqlite3.SQLITE_NOTADB: "is not a SQLite database; check --db",
+            sqlite3.SQLITE_NOTADB: f"is not a SQLite database; check {option('--db')}",
             sqlite3.SQLITE_CORRUPT: "is damaged; restore it from a backup",
             sqlite3.SQLITE_READONLY: "is read-only; make it and its folder writable, or work on a copy",
             sqlite3.SQLITE_CANTOPEN: "cannot be opened; check its permissions and its folder's",

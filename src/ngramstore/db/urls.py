@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import quote, unquote
 
 from ngramstore.db.connection import Backend
-from ngramstore.errors import ArgumentError, DatabaseError
+from ngramstore.errors import ArgumentError, DatabaseError, option
 
 if TYPE_CHECKING:
     import sqlalchemy
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Target: TypeAlias = "str | os.PathLike[str] | sqlalchemy.URL"
 TEMPORARY = ":memory:"
 _MALFORMED = (
-    "--db is not a path or a URL that can be read; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+    f"{option('--db')} is not a path or a URL that can be read; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
     "with special characters in the password percent-encoded"
 )
 _KEYWORDS = re.compile(r"\s*(?:\w+\s*=.*[\s;])?(?:host|hostaddr|port|dbname|user|password|service)\s*=", re.IGNORECASE)
@@ -46,12 +46,16 @@ def backend_for(target: str) -> Backend:
     from ngramstore.db.sqlite_backend import SqliteBackend
 
     if is_url and family != "sqlite":
-        raise ArgumentError("--db must be a file's path, or a URL that starts with sqlite:/// or postgresql://")
+        raise ArgumentError(
+            f"{option('--db')} must be a file's path, or a URL that starts with sqlite:/// or postgresql://"
+        )
     if is_url and rest[:1] not in ("", "/"):
         raise ArgumentError("a SQLite URL has three slashes before its path, as in sqlite:///ngrams.db")
     path = (rest[1:] or TEMPORARY) if is_url else target
     if (is_url or path.startswith("file:")) and re.search(r"\?\w+=", path):
-        raise ArgumentError("a SQLite URL takes no options; give the file's path alone, and --timeout to limit waits")
+        raise ArgumentError(
+            f"a SQLite URL takes no options; give the file's path alone, and {option('--timeout')} to limit waits"
+        )
     if not path or "\0" in path or _MISTYPED.search(path):
         raise ArgumentError(_MALFORMED)
     return SqliteBackend(None if path == TEMPORARY else path)
@@ -81,7 +85,7 @@ def _escaped(rest: str) -> tuple[str, bool]:
         credentials, _, location = address.rpartition("@")
     user, _, password = credentials.partition(":")
     server, _, database = location.partition("/")
-    options = [option.partition("=") for option in query.split("&") if option]
+    options = [pair.partition("=") for pair in query.split("&") if pair]
     query = "&".join(f"{key}{equals}{_quoted(value)}" for key, equals, value in options)
     url = f"postgresql://{_quoted(user)}:{_quoted(password)}@{server}/{_quoted(database.rstrip('?'))}?{query}"
     return url, bool(at_in_database) and ":" in address

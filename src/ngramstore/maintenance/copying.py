@@ -13,7 +13,7 @@ from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
 from ngramstore.db.record_files import RecordFile, RecordFileTable
 from ngramstore.db.sources import SourceTable
-from ngramstore.errors import ArgumentError, ConflictError, CountsOnlyError, NotFoundError
+from ngramstore.errors import ArgumentError, ConflictError, CountsOnlyError, NotFoundError, option
 from ngramstore.results import IngestReport, Progress
 from ngramstore.sources.batch import Batch, Chunk, FileRead, PendingSource
 from ngramstore.sources.commit import Commit
@@ -40,10 +40,13 @@ class Copy:
 
     def run(self) -> IngestReport:
         if self.merge and self.counts_only:
-            raise ArgumentError("--merge needs the text that --counts-only leaves out; use one of them")
+            raise ArgumentError(
+                f"{option('--merge', True)} needs the text that {option('--counts-only', True)} leaves out; "
+                "use one of them"
+            )
         state = self.origin.read(lambda _, state: state)
         if state.counts_only and (self.merge or self.tags):
-            raise CountsOnlyError(state.name, "--merge" if self.merge else "--tag")
+            raise CountsOnlyError(state.name, option("--merge" if self.merge else "--tag"))
         if not state.counts_only:
             return self._copy_text(state)
         if self.target.backend.files == self.origin.database.backend.files != ():
@@ -115,13 +118,17 @@ class Copy:
         if existing and self.merge:
             ours, theirs = origin.settings, existing.settings
             if existing.counts_only:
-                raise CountsOnlyError(self.name, "--merge")
+                raise CountsOnlyError(self.name, option("--merge"))
             if (ours.tokenizer, ours.lowercase) != (theirs.tokenizer, theirs.lowercase):
-                raise ArgumentError(f"{where} has another tokenizer or letter case; copy under a new name with --as")
+                raise ArgumentError(
+                    f"{where} has another tokenizer or letter case; copy under a new name with {option('--as')}"
+                )
             return existing
         if existing and (not self.replace or existing.stamp == origin.stamp):
-            fix = "name the copy with --as" + (
-                ", or use --merge or --replace" if existing.stamp != origin.stamp else ""
+            fix = f"name the copy with {option('--as')}" + (
+                f", or use {option('--merge', True)} or {option('--replace', True)}"
+                if existing.stamp != origin.stamp
+                else ""
             )
             raise ConflictError(f"{where} already exists; {fix}")
         if existing:
@@ -145,7 +152,7 @@ class Copy:
         if (clashes or split) and not self.replace:
             raise ConflictError(
                 f"both models have a source {min([*clashes, *split])!r}, with different content; "
-                "nothing was merged: pass --replace to let this model's version win"
+                f"nothing was merged: pass {option('--replace', True)} to let this model's version win"
             )
 
     def _check_marks(self, table: RecordFileTable, batch: Batch, files: MarkedFiles) -> None:

@@ -74,7 +74,7 @@ class FileChange:
             for source in self._batch.sources.values()
             if not source.is_same_as(self._existing.get(source.name))
         )
-        changing -= set(filter(self._is_read_as_before, self._held))  # only its forgotten records are missing
+        changing -= {name for name in self._held if self._is_read_as_before(name)}  # it lacks only forgotten records
         return {
             row.origin: refusals.from_another_host(row.host)
             for row in held

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import IO
 
 from ngramstore.core.memory import Budget
-from ngramstore.errors import ArgumentError, IngestError, InputError
+from ngramstore.errors import ArgumentError, IngestError, InputError, option
 from ngramstore.inputs.options import Paths, ReadOptions
 from ngramstore.inputs.walk import STDIN, File, Walk, read_errors
 from ngramstore.results import IngestReport, Progress
@@ -43,7 +43,9 @@ class FileIngest:
         self._walk = Walk(paths, request.options, stored.database.backend.files)
         files = self._walk.found
         if request.name is not None and not (len(files) == 1 and files[0].named and not files[0].is_archive):
-            raise ArgumentError("--name is for one file at a time; give several a --tag instead")
+            raise ArgumentError(
+                f"{option('--name')} is for one file at a time; give several a {option('--tag')} instead"
+            )
         self._folders = sync.synced_folders(self._walk) if request.sync else []
         self._writer = BatchWriter(stored, request.progress)
         self._batch = self._writer.batch

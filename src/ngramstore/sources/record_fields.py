@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from ngramstore.db.record_files import RecordFile
+from ngramstore.errors import option
 from ngramstore.inputs.fields import folded
 from ngramstore.inputs.options import ReadOptions
 
@@ -28,10 +29,15 @@ class RecordFields:
     def as_json(self) -> str:
         return json.dumps(asdict(self), sort_keys=True)
 
-    def as_flags(self) -> str:
-        values = [("field", self.field), ("name-field", self.name_field), ("time-field", self.time_field)]
-        values += [("tag-field", f"{label}={path}") for label, path in self.tag_fields.items()]
-        return " ".join(f"--{flag} {value}" for flag, value in values if value)
+    def as_options(self) -> str:
+        """For a message."""
+        values = {
+            "--field": self.field,
+            "--name-field": self.name_field,
+            "--time-field": self.time_field,
+            "--tag-field": self.tag_fields,
+        }
+        return " ".join(option(flag, value) for flag, value in values.items() if value)
 
     def keeps_all_of(self, earlier: "RecordFields") -> bool:
         """Whether records read this way have the ids, tags and times that they had."""

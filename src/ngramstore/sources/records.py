@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from ngramstore.db.sources import Tags
-from ngramstore.errors import ArgumentError, InputError, marked
+from ngramstore.errors import ArgumentError, InputError, marked, option
 from ngramstore.inputs.walk import File
 from ngramstore.sources.batch import FileRead, PendingSource, text_digest
 from ngramstore.sources.file_reading import FileReading
@@ -36,7 +36,9 @@ def read_records(reading: FileReading, file: File, name: str, read: FileRead, is
             except ArgumentError as error:
                 raise InputError(f"{record.place}: {marked(error)}") from None
             if record_name in names:
-                raise InputError(f"{record.place} repeats the name {record.key!r}; give --name-field a unique field")
+                raise InputError(
+                    f"{record.place} repeats the name {record.key!r}; give {option('--name-field')} a unique field"
+                )
             names.add(record_name)
             # A row's number is no identity: after an edit above it, it belongs to another record.
             digest = text_digest(record.texts if fields.name_field else record.texts + record.tags, reader.split)

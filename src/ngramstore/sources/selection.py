@@ -9,7 +9,7 @@ from ngramstore.core.times import Moment, stored_time
 from ngramstore.db.connection import Connection
 from ngramstore.db.record_files import RecordFile, RecordFileTable
 from ngramstore.db.sources import SourceRow, SourceTable, inside
-from ngramstore.errors import ArgumentError, NotFoundError
+from ngramstore.errors import ArgumentError, NotFoundError, option
 from ngramstore.inputs.options import Paths, path_list
 from ngramstore.inputs.path_names import source_name
 from ngramstore.sources.sync import this_host
@@ -50,7 +50,10 @@ class Selection:
 
     def require_selector(self) -> None:
         if not (self.names or self.tags or self.before):
-            raise ArgumentError("say what to forget: a name, --tag or --before; to delete a whole model, use drop")
+            raise ArgumentError(
+                f"say what to forget: a name, {option('--tag')} or {option('--before')}; "
+                "to delete a whole model, use drop"
+            )
 
     def find(self, connection: Connection, model_id: int) -> Selected:
         table, found = SourceTable(connection, model_id), Selected()
@@ -102,7 +105,8 @@ class Selection:
             if any(not each.host for each in by_name) and any(host in (None, each.host) for each in by_path):
                 raise ArgumentError(
                     f"{name!r} is the name of one source and the path of others, so nothing was forgotten; "
-                    f"pass --exact for the name, or write {os.path.join(os.curdir, name, '')!r} for the path"
+                    f"pass {option('--exact', True)} for the name, "
+                    f"or write {os.path.join(os.curdir, name, '')!r} for the path"
                 )
             if by_name or by_path:
                 known.add(name)
@@ -111,12 +115,12 @@ class Selection:
         return meant_sources + table.records_of(file.name for file in meant_files), meant_files
 
     def require_match(self, found: list[Selected], where: str) -> None:
-        advice = "see ngramstore sources, or pass --missing-ok"
+        advice = f"see ngramstore sources, or pass {option('--missing-ok', True)}"
         if unknown := [name for name in self.names if not any(name in each.known for each in found)]:
             raise NotFoundError(f"{where} has no source {unknown[0]!r}, so nothing was forgotten; {advice}")
         if not any(each.rows or each.whole_files for each in found):
             if any(each.other_hosts for each in found):
-                advice = "those that do are another host's, which --all-hosts takes too"
+                advice = f"those that do are another host's, which {option('--all-hosts', True)} takes too"
             raise NotFoundError(f"no source of {where} matches, so nothing was forgotten; {advice}")
 
 

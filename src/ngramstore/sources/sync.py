@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable
 
 from ngramstore.db.sources import SourceRow, SourceTable, inside
-from ngramstore.errors import ArgumentError, InputError
+from ngramstore.errors import ArgumentError, InputError, option
 from ngramstore.inputs.path_names import path_of, source_name
 from ngramstore.inputs.walk import Walk, WalkReport, is_archive
 from ngramstore.text.characters import printable
@@ -23,7 +23,7 @@ def synced_folders(walk: Walk) -> list[str]:
     archives = {file.path for file in walk.found if file.is_archive}
     folders = [path for path in map(os.path.abspath, walk.roots) if os.path.isdir(path) or path in archives]
     if not folders:
-        raise ArgumentError("--sync needs a folder to compare with the model")
+        raise ArgumentError(f"{option('--sync', True)} needs a folder to compare with the model")
     for folder in set(folders) - archives:
         if not any(file.path.startswith(os.path.join(folder, "")) for file in walk.found) and _is_empty(folder):
             raise InputError(printable(f"{folder} {_EMPTY}"))
