@@ -1,16 +1,14 @@
 """Where an export goes. A file appears whole or not at all."""
 
 import os
-import shutil
-import stat
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Literal
 
-from ngramstore.core.publishing import rename, sync_file
+from ngramstore.core.publishing import publish
 from ngramstore.db.new_file import DRAFT_SUFFIX, SIDE_SUFFIXES
-from ngramstore.errors import ArgumentError, OutputError
+from ngramstore.errors import ArgumentError, OutputError, option
 
 Output = str | os.PathLike[str] | IO[bytes]
 _Compression = Literal["gz", "bz2", "xz", "zst"]
@@ -41,7 +39,9 @@ def writing(output: Output, database_files: Sequence[str]) -> Iterator[IO[bytes]
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise OutputError(f"cannot write {output}: {error.strerror}; check --output and the disk's space") from None
+        raise OutputError(
+            f"cannot write {output}: {error.strerror}; check {option('--output')} and the disk's space"
+        ) from None
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def _file(output: str, database_files: Sequence[str]) -> Iterator[IO[bytes]]:
         with suppress(OSError):
             os.stat(output)
     except ValueError:
-        raise ArgumentError(f"{output!r} is not a possible path; choose another --output") from None
+        raise ArgumentError(f"{output!r} is not a possible path; choose another {option('--output')}") from None
     if os.path.exists(output) and not os.path.isfile(output):
         with open(output, "wb") as device:
             yield device
@@ -62,14 +62,14 @@ def _file(output: str, database_files: Sequence[str]) -> Iterator[IO[bytes]]:
         yield draft
         draft.seek(0)
         _spare_databases(output, path, database_files)
-        _publish(draft, path, _allowed_mode(draft, database_files))
+        publish(draft, path, os.stat(database_files[0]) if database_files else None)
 
 
 def _spare_databases(output: str, path: str, database_files: Sequence[str]) -> None:
     if path in database_files:
-        raise ArgumentError(f"{output} is the database itself; choose another --output")
+        raise ArgumentError(f"{output} is the database itself; choose another {option('--output')}")
     if any(map(_is_database, {path.removesuffix(end) for end in ("", *SIDE_SUFFIXES, DRAFT_SUFFIX)})):
-        raise ArgumentError(f"{output} is a database, or part of one; choose another --output")
+        raise ArgumentError(f"{output} is a database, or part of one; choose another {option('--output')}")
 
 
 def _is_database(path: str) -> bool:
@@ -81,28 +81,3 @@ def _is_database(path: str) -> bool:
     with open(path, "rb") as file:
         head = file.read(16)
     return head == b"SQLite format 3\0" or (head[8:12] == b"DUCK" and b"\0" in head)
-
-
-def _allowed_mode(draft: IO[bytes], database_files: Sequence[str]) -> int:
-    """The permissions that let in nobody who cannot read the database."""
-    if not database_files:
-        return 0o777
-    database = os.stat(database_files[0])
-    if database.st_mode & stat.S_IROTH:
-        return 0o777
-    return 0o770 if database.st_mode & stat.S_IRGRP and database.st_gid == os.fstat(draft.fileno()).st_gid else 0o700
-
-
-def _publish(draft: IO[bytes], path: str, allowed: int) -> None:
-    beside = os.path.join(os.path.dirname(path), f".ngramstore-{os.urandom(6).hex()}")
-    try:
-        with open(beside, "xb", opener=lambda name, flags: os.open(name, flags, 0o666 & allowed)) as copy:
-            with suppress(FileNotFoundError):
-                os.chmod(beside, os.stat(path).st_mode & allowed)
-            shutil.copyfileobj(draft, copy, 1 << 20)
-            copy.flush()
-            sync_file(copy.fileno())
-        rename(beside, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(beside)
