@@ -42,6 +42,7 @@ if TYPE_CHECKING:
         TokenScore,
         Upgrade,
     )
+    from ngramstore.scoring.scorer import Scorer
     from ngramstore.store import Store
 
 __version__ = "0.1.0"
@@ -72,6 +73,7 @@ __all__ = [
     "Prediction",
     "SchemaError",
     "Score",
+    "Scorer",
     "Source",
     "Step",
     "Store",

@@ -1,48 +1,36 @@
 """What one model and a weighted mixture of models can both do: predict, complete and generate."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar, Unpack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar, Unpack
 
 from ngramstore.core.sampling import check_temperature
 from ngramstore.core.smoothing import SMOOTHINGS
-from ngramstore.errors import ArgumentError, at_least, one_of
-from ngramstore.generation.explanation import explain
+from ngramstore.errors import ArgumentError, GenerationError, at_least, one_of, option
 from ngramstore.generation.generator import Generator
 from ngramstore.generation.options import GenerateArguments, GenerateOptions
-from ngramstore.query import lookups
+from ngramstore.index.source import IndexSource
+from ngramstore.query import completion, lookups
 from ngramstore.query.bans import bans
-from ngramstore.query.ranking import Members, Question
-from ngramstore.query.view import View, Views
+from ngramstore.query.blend import Blend, blend_of
 from ngramstore.results import Completion, Explanation, Prediction
 
 T = TypeVar("T")
 MAX_SENTENCES = 10_000_000
+_TOKENS_PER_SENTENCE = 25
+_ALL = 1 << 40
 
 
 class Mixture:
     """The weighted sum of models' probabilities. Get one from `Store.mix`."""
 
-    def __init__(self, views: Views, weights: Mapping[str, float]) -> None:
-        self._views = views
+    def __init__(self, source: IndexSource, weights: Mapping[str, float]) -> None:
+        self._source = source
         self._names = sorted(weights)
         self._weights = [weights[name] / sum(weights.values()) for name in self._names]
 
-    def _with_members(self, work: Callable[[Members], T]) -> T:
-        def call(views: list[View]) -> T:
-            first = views[0]
-            for view in views:
-                view.require_text()
-                if (view.tokenizer.kind, view.tokenizer.lowercase) != (
-                    first.tokenizer.kind,
-                    first.tokenizer.lowercase,
-                ):
-                    raise ArgumentError(
-                        f"models {first.model.name!r} and {view.model.name!r} differ in --tokenizer or "
-                        "--lowercase, so they cannot be mixed; ingest one again with the other's settings"
-                    )
-            return work(list(zip(views, self._weights, strict=True)))
-
-        return self._views.read(self._names, call)
+    def _with_blend(self, work: Callable[[Blend], T], tokens: int = 0, text: bool = False) -> T:
+        return self._source.read(self._names, lambda indexes: work(blend_of(indexes, self._weights)), tokens, text)
 
     def predict(
         self,
@@ -57,8 +45,8 @@ class Mixture:
         at_least("--top", top, 0)
         check_temperature(temperature)
         one_of("--smoothing", smoothing, SMOOTHINGS)
-        question = Question(smoothing, temperature, min(top, 1 << 40) or None)
-        return self._with_members(lambda members: lookups.predict(members, prefix, start, question))
+        limit = min(top, _ALL) or None
+        return self._with_blend(lambda blend: lookups.predict(blend, prefix, start, limit, smoothing, temperature))
 
     def complete(
         self,
@@ -68,37 +56,88 @@ class Mixture:
         smoothing: str = "kneser-ney",
         ban: Sequence[str] = (),
         ban_patterns: Sequence[str] = (),
+        words_only: bool = False,
+        min_count: int | None = None,
     ) -> Completion:
         """Suggestions for the half-typed last word or, after a space, for the next word."""
         at_least("--top", top, 0)
+        at_least("--min-count", min_count, 1)
         one_of("--smoothing", smoothing, SMOOTHINGS)
 
-        def work(members: Members) -> Completion:
-            banned = bans(ban, ban_patterns, members[0][0].tokenizer.kind)
-            return lookups.complete(members, text, min(top, 1 << 40) or None, smoothing, banned)
+        def work(blend: Blend) -> Completion:
+            banned = bans(ban, ban_patterns, blend.tokenizer.kind) if ban or ban_patterns else None
+            request = completion.Request(
+                min(top, _ALL) or None, smoothing, banned, words_only, min(min_count or 1, _ALL)
+            )
+            return completion.complete(blend, text, request)
 
-        return self._with_members(work)
+        return self._with_blend(work)
 
     def generate(self, prompt: str = "", **options: Unpack[GenerateArguments]) -> str:
         """One sentence that starts with the prompt. Raises GenerationError if none meets the options."""
-        return self.generate_many(1, prompt, **options)[0]
+        checked, seed = _checked(1, options)
+        return self._with_blend(
+            lambda blend: next(Generator(blend, prompt, checked, seed, shared=True).sentences(1)).text,
+            text=checked.wants_original,
+        )
 
     def generate_many(self, n: int, prompt: str = "", **options: Unpack[GenerateArguments]) -> list[str]:
         """`n` sentences. With a seed, a smaller `n` gives the first of them."""
-        return self._generate(n, prompt, options, lambda generator: [text for _, text in generator.sentences(n)])
+        return list(self.iter_generate(n, prompt, **options))
+
+    def iter_generate(self, n: int, prompt: str = "", **options: Unpack[GenerateArguments]) -> Iterator[str]:
+        """The same sentences as they are made, all from the state that the model has when the first is asked for."""
+        return self._generated(n, prompt, *_checked(n, options), lambda made: (each.text for each in made.sentences(n)))
 
     def explain(self, n: int = 1, prompt: str = "", **options: Unpack[GenerateArguments]) -> list[Explanation]:
         """The sentences that `generate_many` gives, each with the steps that made it."""
-        return self._generate(
-            n,
-            prompt,
-            options,
-            lambda generator: [explain(generator, found) for found in generator.sentences(n)],
+        return list(
+            self._generated(n, prompt, *_checked(n, options), lambda made: map(made.explain, made.sentences(n)))
         )
 
-    def _generate(self, n: int, prompt: str, arguments: GenerateArguments, work: Callable[[Generator], T]) -> T:
-        at_least("-n", n, 0)
-        if n > MAX_SENTENCES:
-            raise ArgumentError(f"-n is at most {MAX_SENTENCES:,}; for more, make several calls with different seeds")
-        options = GenerateOptions(**arguments)
-        return self._with_members(lambda members: work(Generator(members, prompt or "", options)))
+    def _generated(
+        self,
+        n: int,
+        prompt: str,
+        options: GenerateOptions,
+        seed: int | None,
+        results: Callable[[Generator], Iterator[T]],
+    ) -> Iterator[T]:
+        tokens, text = n * _TOKENS_PER_SENTENCE, options.wants_original
+        if self._source.is_bulk(self._names, tokens):
+            with self._source.pinned(self._names, text) as indexes:
+                yield from results(Generator(Blend(indexes, self._weights), prompt, options, seed, shared=False))
+            return
+
+        # Nothing may be yielded under a lock or in a transaction, so a small job is done before any of it is.
+        def work(blend: Blend) -> tuple[list[T], GenerationError | None]:
+            made: list[T] = []
+            try:
+                made.extend(results(Generator(blend, prompt, options, seed, shared=True)))
+            except GenerationError as error:
+                return made, error
+            return made, None
+
+        made, error = self._with_blend(work, tokens, text)
+        yield from made
+        if error:
+            raise error
+
+
+def _checked(n: int, arguments: GenerateArguments) -> tuple[GenerateOptions, int | None]:
+    at_least("-n", n, 0)
+    if n > MAX_SENTENCES:
+        raise ArgumentError(
+            f"{option('-n')} is at most {MAX_SENTENCES:,}; for more, make several calls with different seeds"
+        )
+    seed = arguments.pop("seed", None)
+    try:
+        return _kept_options(**arguments), seed
+    except TypeError:  # a list of bans is no key, and a keyword that does not exist fails again here
+        return GenerateOptions(**arguments), seed
+
+
+@lru_cache(maxsize=64, typed=True)
+def _kept_options(**arguments: Any) -> GenerateOptions:
+    """Checking the options takes as long as making a sentence."""
+    return GenerateOptions(**arguments)

@@ -5,9 +5,10 @@ without loading SQLAlchemy, which takes longer than the rest of its work.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
-from typing import TypeVar, Unpack
+from typing import Unpack
 
 from ngramstore.core.settings import check_order
 from ngramstore.core.smoothing import SMOOTHINGS, discounts
@@ -17,12 +18,13 @@ from ngramstore.db.connection import Connection
 from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
 from ngramstore.db.urls import Target, target_text
-from ngramstore.errors import ArgumentError, at_least, one_of
+from ngramstore.errors import ArgumentError, at_least, one_of, option
 from ngramstore.formats.target import Output, endings, writing
+from ngramstore.index.snapshot import Snapshot, only_a_snapshot, write_snapshot
+from ngramstore.index.source import IndexSource
 from ngramstore.inputs.options import Paths, ReadArguments, ReadOptions
 from ngramstore.mixture import Mixture
 from ngramstore.query import lookups
-from ngramstore.query.view import View, Views
 from ngramstore.results import (
     CheckReport,
     ForgetReport,
@@ -35,15 +37,17 @@ from ngramstore.results import (
     Score,
     Source,
 )
-from ngramstore.scoring.sentences import score
+from ngramstore.scoring.lines import LineScorer, line_scorer
+from ngramstore.scoring.scorer import Scorer
+from ngramstore.scoring.sentences import CHARS_PER_TOKEN, score_many, score_one, size_of
 from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.names import checked, checked_all
 
-T = TypeVar("T")
-EXPORT_FORMATS = ("arpa", "counts", "csv", "parquet")
+EXPORT_FORMATS = ("arpa", "counts", "csv", "parquet", "snapshot")
+_PINNED_CHARS = 1 << 23
 
 
-def describe(connection: Connection, state: ModelState) -> ModelInfo:
+def describe(state: ModelState, size_on_disk: int) -> ModelInfo:
     return ModelInfo(
         name=state.name,
         order=state.settings.order,
@@ -57,20 +61,24 @@ def describe(connection: Connection, state: ModelState) -> ModelInfo:
         vocabulary=max(0, state.totals[0].ngrams - 1),
         ngrams=tuple(totals.ngrams for totals in state.totals),
         discounts=tuple(map(discounts, state.totals)),
-        database_bytes=connection.size_on_disk(),
+        database_bytes=size_on_disk,
     )
 
 
 class Model(Mixture):
     """Get one from `Store.model`. Each call sees the latest committed state, whoever wrote it."""
 
-    def __init__(self, views: Views, stored: StoredModel) -> None:
-        super().__init__(views, {stored.name: 1})
-        self.name = stored.name
-        self._stored = stored
+    def __init__(self, source: IndexSource, name: str, stored: StoredModel | None) -> None:
+        """A snapshot's model is not `stored`."""
+        super().__init__(source, {name: 1})
+        self.name = name
+        self._in_database = stored
 
-    def _view(self, work: Callable[[View], T], repeatable: bool = True) -> T:
-        return self._views.read(self._names, lambda views: work(views[0]), repeatable)
+    @property
+    def _stored(self) -> StoredModel:
+        if self._in_database is None:
+            raise only_a_snapshot(self._source.files[0])
+        return self._in_database
 
     def ingest(
         self,
@@ -134,9 +142,11 @@ class Model(Mixture):
         from ngramstore.sources.forget import forget
         from ngramstore.sources.selection import Selection
 
-        return forget(
-            [self._stored], Selection.of(names, tags, before, exact, all_hosts), dry_run, missing_ok, progress
-        )
+        selection = Selection.of(names, tags, before, exact, all_hosts)
+        report = forget([self._stored], selection, dry_run, missing_ok, progress)
+        if report.removed and not dry_run:
+            self._source.discard(self.name)
+        return report
 
     def sources(self, *, tags: Sequence[str] = ()) -> list[Source]:
         """The sources that have every one of the tags, in order of name."""
@@ -169,13 +179,16 @@ class Model(Mixture):
         check_order(order)
         stored = self._stored
         stored.write(lambda connection, state: rebuild(connection, state, order, stored.memory, progress))
-        self._stored = replace(stored, requested=replace(stored.requested, order=None))
+        self._in_database = replace(stored, requested=replace(stored.requested, order=None))
         return self.info()
 
     def check(self, *, progress: Progress | None = None) -> CheckReport:
         """Compare every count and total with a recount of the stored tokens."""
         from ngramstore.maintenance.check import check
 
+        if isinstance(self._source, Snapshot):
+            self._source.check()
+            return CheckReport(self.name, True, self._source.index.state.ngrams, 0, ())
         return self._stored.read(lambda connection, state: check(connection, state, self._stored.memory, progress))
 
     def copy(
@@ -202,21 +215,25 @@ class Model(Mixture):
 
     def info(self) -> ModelInfo:
         """Settings and sizes."""
-        return self._stored.read(describe)
+        if isinstance(self._source, Snapshot):
+            return describe(self._source.index.state, self._source.size)
+        return self._stored.read(lambda connection, state: describe(state, connection.size_on_disk()))
 
     def counts(self, prefix: str = "", *, start: bool = False) -> dict[str, int]:
         """How often each word follows exactly this prefix, with no back-off."""
-        return self._view(lambda view: lookups.counts(view, prefix, start))
+        return self._source.read_rows(self.name, lambda state, rows: lookups.counts(state, rows, prefix, start))
 
     def count(self, phrase: str) -> PhraseCount:
         """How often a phrase occurs, among the corpus's runs of that many tokens."""
-        return self._view(lambda view: lookups.count(view, phrase))
+        return self._source.read_rows(self.name, lambda state, rows: lookups.count(state, rows, phrase))
 
-    def top(self, n: int = 1, *, top: int = 10, markers: bool = False) -> list[NgramCount]:
+    def top(self, n: int = 1, *, top: int = 10, markers: bool = False, words_only: bool = False) -> list[NgramCount]:
         """The `top` commonest n-grams of length `n` (0 for all); those with <s> or </s> only if `markers`."""
         at_least("-n", n, 1)
         at_least("--top", top, 0)
-        return self._view(lambda view: lookups.top(view, n, top, markers))
+        return self._source.read_rows(
+            self.name, lambda state, rows: lookups.top(state, rows, n, top, markers, words_only)
+        )
 
     def score(
         self,
@@ -228,7 +245,13 @@ class Model(Mixture):
         explain: bool = False,
     ) -> Score:
         """The probability of the text as one sentence or, without `bos` and `eos`, as a fragment."""
-        return self.score_many([text], smoothing=smoothing, bos=bos, eos=eos, explain=explain)[0]
+        if explain or type(text) is not str or smoothing not in SMOOTHINGS or len(text) > _PINNED_CHARS:
+            return self.score_many([text], smoothing=smoothing, bos=bos, eos=eos, explain=explain)[0]
+        return self._source.read(
+            self._names,
+            lambda indexes: score_one(line_scorer(indexes[0]), text, smoothing, bos, eos),
+            len(text) // CHARS_PER_TOKEN,
+        )
 
     def score_many(
         self,
@@ -239,10 +262,24 @@ class Model(Mixture):
         eos: bool = True,
         explain: bool = False,
     ) -> list[Score]:
-        """Score each text, far faster than one at a time."""
+        """Score each text, faster than one at a time."""
         one_of("--smoothing", smoothing, SMOOTHINGS)
         listed = [texts] if isinstance(texts, str) else list(texts)
-        return self._with_members(lambda members: score(members[0][0], listed, smoothing, bos, eos, explain))
+        size = size_of(listed)
+        if size > _PINNED_CHARS and self._source.is_bulk(self._names, size // CHARS_PER_TOKEN):
+            with self._source.pinned(self._names) as [index]:  # so that other threads need not wait
+                return score_many(LineScorer(index), listed, smoothing, bos, eos, explain)
+        return self._source.read(
+            self._names,
+            lambda indexes: score_many(line_scorer(indexes[0]), listed, smoothing, bos, eos, explain),
+            size // CHARS_PER_TOKEN,
+        )
+
+    def scorer(self) -> Scorer:
+        """Scores a word at a time, from the model as it is now."""
+        stack = ExitStack()
+        [index] = stack.enter_context(self._source.pinned(self._names))
+        return Scorer(index, stack.close)
 
     def perplexity(
         self,
@@ -258,11 +295,11 @@ class Model(Mixture):
 
         one_of("--smoothing", smoothing, SMOOTHINGS)
         options = ReadOptions(**reading)
-        walk = Walk(paths, options, self._stored.database.backend.files)
-        return self._view(lambda view: PerplexityRun(view, smoothing, each).run(walk, options), repeatable=False)
+        walk = Walk(paths, options, self._source.files)
+        return PerplexityRun(self._source, self.name, smoothing, each).run(walk, options)
 
     def export(self, output: Output, *, format: str | None = None, min_count: int | None = None) -> None:
-        """Write the model to a path or a binary stream, as arpa, counts, csv or parquet.
+        """Write the model to a path or a binary stream, as arpa, counts, csv, parquet or a snapshot.
 
         With no `format`, a path's ending decides, and failing that it is counts.
         A further ending of .gz, .bz2, .xz or .zst compresses the file.
@@ -274,8 +311,17 @@ class Model(Mixture):
         one_of("--format", format, EXPORT_FORMATS)
         at_least("--min-count", min_count, 1)
         if format == "arpa" and min_count not in (None, 1):
-            raise ArgumentError("an ARPA file without its rare n-grams would not sum to 1; drop --min-count")
+            raise ArgumentError(
+                f"an ARPA file without its rare n-grams would not sum to 1; drop {option('--min-count')}"
+            )
         writers = {"counts": counts.write_counts, "csv": counts.write_csv, "parquet": counts.write_parquet}
-        with writing(output, self._stored.database.backend.files) as stream:
-            write = writers.get(format)
-            self._view(lambda view: write(view, stream, min_count) if write else arpa.write_arpa(view, stream), False)
+        if format == "snapshot" and (min_count not in (None, 1) or endings(output)[1]):
+            raise ArgumentError(
+                f"a snapshot is the whole model, mapped as it is; drop {option('--min-count')} and any compression"
+            )
+        with writing(output, self._source.files) as stream:
+            if write := writers.get(format):
+                self._source.read_rows(self.name, lambda state, rows: write(state, rows, stream, min_count), False)
+            else:
+                with self._source.as_built(self.name) as index:
+                    (write_snapshot if format == "snapshot" else arpa.write_arpa)(index, stream)

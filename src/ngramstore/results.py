@@ -90,6 +90,8 @@ class Suggestion:
 @dataclass(frozen=True, slots=True)
 class Completion:
     words: tuple[Suggestion, ...]
+    start: int = 0
+    """Where the text that a suggestion replaces begins, in code points."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """A database of models."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -10,18 +11,20 @@ from ngramstore.core.times import Moment
 from ngramstore.db import models
 from ngramstore.db.database import Database, default_target
 from ngramstore.db.urls import Target, target_text
-from ngramstore.errors import ArgumentError
+from ngramstore.errors import ArgumentError, option
+from ngramstore.index.cache import IndexCache
+from ngramstore.index.snapshot import Snapshot, is_snapshot, only_a_snapshot
+from ngramstore.index.source import IndexSource
 from ngramstore.inputs.options import Paths
 from ngramstore.mixture import Mixture
 from ngramstore.model import Model, describe
-from ngramstore.query.view import Views
 from ngramstore.results import CheckReport, ForgetReport, ModelInfo, Progress, Upgrade
 from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.names import checked
 
 
 class Store:
-    """A SQLite file's path, a database URL, or ":memory:" for a throwaway. Safe to share between threads."""
+    """The path of a SQLite file or a snapshot, a database URL, or ":memory:". Safe to share between threads."""
 
     def __init__(
         self,
@@ -32,13 +35,25 @@ class Store:
         vacuum: bool = True,
     ) -> None:
         if timeout is not None and not timeout >= 0:
-            raise ArgumentError(f"--timeout must be a number of seconds, 0 or more, not {timeout}")
+            raise ArgumentError(f"{option('--timeout')} must be a number of seconds, 0 or more, not {timeout}")
         self._memory = parse_memory(memory)
-        self._database = Database(default_target() if target is None else target_text(target), timeout, vacuum)
-        self._views = Views(self._database, self._memory)
+        target = default_target() if target is None else target_text(target)
+        self._source: IndexSource
+        self._opened: Database | None = None
+        if is_snapshot(path := os.path.expanduser(target)):
+            self._source = Snapshot(path, self._memory)
+        else:
+            self._opened = Database(target, timeout, vacuum)
+            self._source = IndexCache(self._opened, self._memory)
+
+    @property
+    def _database(self) -> Database:
+        if self._opened is None:
+            raise only_a_snapshot(self._source.files[0])
+        return self._opened
 
     def __repr__(self) -> str:
-        return f"Store({self._database.backend.label!r})"
+        return f"Store({self._opened.backend.label if self._opened else self._source.files[0]!r})"
 
     def __enter__(self) -> Self:
         return self
@@ -48,8 +63,9 @@ class Store:
 
     def close(self) -> None:
         """Vacuum if this store has forgotten or dropped anything, close the connections and drop the cache."""
-        self._views.clear()
-        self._database.close()
+        self._source.close()
+        if self._opened:
+            self._opened.close()
 
     def _stored(self, name: str, requested: RequestedSettings | None = None, may_create: bool = False) -> StoredModel:
         return StoredModel(
@@ -68,31 +84,39 @@ class Store:
     ) -> Model:
         """Open a model. `create` makes it, and the database, if need be; with `lazy`, only once text arrives."""
         requested = RequestedSettings(order, tokenizer, lowercase)
+        if isinstance(self._source, Snapshot):
+            state = self._source.require(name).state
+            requested.check(state.name, state.settings)
+            return Model(self._source, state.name, None)
         stored = self._stored(name, requested, create)
         if stored.state() is None:
             if lazy:
-                return Model(self._views, stored)
+                return Model(self._source, name, stored)
             stored.write(lambda connection, state: None, requested.with_defaults())
-        return Model(self._views, self._stored(name))
+        return Model(self._source, name, self._stored(name))
 
     def mix(self, weights: Mapping[str, float]) -> Mixture:
         """A mixture of models by name. Nothing is copied, and the weights need not sum to 1."""
         if not (all(weight >= 0 for weight in weights.values()) and 0 < sum(weights.values()) < math.inf):
-            raise ArgumentError("the weights of --mix must be numbers, 0 or more, and at least one above 0")
+            raise ArgumentError(
+                f"the weights of {option('--mix')} must be numbers, 0 or more, and at least one above 0"
+            )
         for name in weights:
-            self._stored(name).state()
-        return Mixture(self._views, {name: weight for name, weight in weights.items() if weight})
+            self.model(name)
+        return Mixture(self._source, {name: weight for name, weight in weights.items() if weight})
 
     def models(self) -> list[ModelInfo]:
         """Every model, in order of name."""
+        if self._opened is None:
+            return [self.model().info()]
         return self._database.read(
-            lambda connection: [describe(connection, state) for state in models.every(connection)]
+            lambda connection: [describe(state, connection.size_on_disk()) for state in models.every(connection)]
         )
 
     def drop(self, name: str) -> None:
         """Delete a model and all that it holds."""
         self._stored(name).drop()
-        self._views.clear()
+        self._source.discard(name)
         self._database.after_forget()
 
     def forget(
@@ -116,7 +140,8 @@ class Store:
 
     def check(self, *, progress: Progress | None = None) -> list[CheckReport]:
         """`Model.check` for every model that has its text."""
-        return [self.model(name).check(progress=progress) for name in self._names_with_text()]
+        names = self._names_with_text() if self._opened else ["default"]
+        return [self.model(name).check(progress=progress) for name in names]
 
     def _names_with_text(self) -> list[str]:
         states = self._database.read(models.every)

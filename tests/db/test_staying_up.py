@@ -158,7 +158,7 @@ def test_a_reader_that_is_locked_out_also_keeps_to_the_timeout(model):
 
 @pytest.mark.parametrize("timeout", [-1, float("nan")])
 def test_a_timeout_is_a_length_of_time(timeout):
-    with pytest.raises(ArgumentError, match="--timeout"):
+    with pytest.raises(ArgumentError, match="timeout"):
         Store(timeout=timeout)
 
 

@@ -78,9 +78,9 @@ def test_an_impossible_request_gives_the_reason_and_what_to_try(cli, flags, advi
     cli("generate", *flags).assert_error(advice)
 
 
-def test_a_greedy_loop_ends(taught_once):
-    with pytest.raises(GenerationError, match=r"greedy.*still going.*--temperature"):
-        taught_once(["a a a a a b"], order=2).generate(temperature=0)
+def test_greedy_stops_where_it_would_repeat_and_says_so(taught_once, caplog):
+    assert taught_once(["x a b a b a b a c"], order=2).generate_many(2, temperature=0) == ["x a b a"] * 2
+    assert caplog.text.count("repeat for ever") == 1
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_greedy_loop_ends(taught_once):
     ids=str,
 )
 def test_bad_options(taught_once, options):
-    with pytest.raises(ArgumentError, match="--"):
+    with pytest.raises(ArgumentError, match=next(iter(options))):
         taught_once("A b.").generate(**options)
 
 

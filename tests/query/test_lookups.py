@@ -129,7 +129,9 @@ def test_completion(taught):
     assert list(shown(model.complete("I ", top=2))) == ["don't", "do"]
     assert list(shown(model.complete("I do. ", top=1))) == ["I"]
     assert list(shown(model.complete("I d", smoothing="none"))) == ["don't", "do"]
-    assert model.complete("I do.") == model.complete("") and "</s>" not in shown(model.complete("I do ", top=0))
+    assert model.complete("I do.").words == model.complete("").words and "</s>" not in shown(
+        model.complete("I do ", top=0)
+    )
     assert [model.complete(text).words for text in ("I %", "I _", "I <", "I </s>")] == [()] * 4
 
 

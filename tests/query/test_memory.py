@@ -7,7 +7,7 @@ def test_the_words_of_past_queries_stay_within_the_budget():
     with Store(":memory:", memory="256K") as store:
         model = store.model(create=True)
         model.learn("a b")
-        model.counts("a")
+        model.predict("a")
         tracemalloc.start()
         try:
             for batch in range(20):
@@ -15,4 +15,4 @@ def test_the_words_of_past_queries_stay_within_the_budget():
             held, _ = tracemalloc.get_traced_memory()
         finally:
             tracemalloc.stop()
-    assert held < 512 << 10
+    assert held < 256 << 10

@@ -1,19 +1,14 @@
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ngramstore.core.vocabulary import Vocabulary
-from ngramstore.text.joining import Joiner
+from ngramstore.text.joining import Joiner, Opening
 from ngramstore.text.tokens import Tokenizer
 
 
 def rejoined(*texts, prompt=""):
-    tokenizer, vocabulary = Tokenizer("words", False), Vocabulary()
-    sentences = [tokenizer.tokens(text) for text in texts]
-    ids = vocabulary.ids([token for sentence in sentences for token in sentence])
-    sizes = np.array(list(map(len, sentences)))
-    return Joiner("words", vocabulary).join(ids, sizes, prompt, tokenizer.tokens(prompt))
+    tokenizer = Tokenizer("words", False)
+    return [Joiner("words").join(tokenizer.tokens(text), Opening(prompt, tokenizer.tokens(prompt))) for text in texts]
 
 
 SOUND = [

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ngramstore.core.vocabulary import Vocabulary
+from ngramstore.text.characters import normalise
 from ngramstore.text.tokens import Tokenizer, _word_pattern, literal
 
 WHOLE = """don't don’t well-known 3.14 1,000 10:30 Mr. mrs. U.S. e.g. J. https://example.com/a?b=1&c=(2) www.example.org
@@ -72,11 +72,9 @@ def test_any_text_gives_tokens_that_both_databases_can_key(text, kind, lowercase
 
 
 @settings(max_examples=200)
-@given(st.text("a<s>. \n\0", max_size=20), st.sampled_from(["words", "whitespace", "chars"]))
-def test_ids_are_those_of_the_tokenised_text(text, kind):
-    tokenizer, vocabulary = Tokenizer(kind, False), Vocabulary()
-    expected = [token for line in tokenizer.lines(text).splitlines() for token in ["<s>", *line.split(), "</s>"]]
-    assert vocabulary.spell(tokenizer.ids(text, vocabulary)) == expected
+@given(st.text("a<s>.A \n\0\r\u0301", max_size=20), st.sampled_from(["words", "whitespace", "chars"]))
+def test_a_querys_tokens_are_those_that_ingesting_gives(text, kind):
+    assert tokens(text, kind) == Tokenizer(kind, False).lines(normalise(text).replace("\n", " ")).split()
 
 
 @settings(max_examples=1000)

@@ -7,17 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
-from ngramstore.core.arrays import Array, find_sorted, placed, run_starts, running_totals
-from ngramstore.errors import ArgumentError
+from ngramstore.core.arrays import Array
+from ngramstore.errors import ArgumentError, option
 
 # Probabilities printed to two or three decimals still count as summing to 1.
 _SUM_TOLERANCE = 0.011
-# Wheels measure their slices in integers, so that a draw never depends on what else was in its batch.
-_WEIGHT_BITS = 40
-_WHEEL_BITS = 36
-
-NO_WORD = -1
-"""What a wheel with no allowed word gives."""
 
 
 class RandomSource(Protocol):
@@ -26,7 +20,7 @@ class RandomSource(Protocol):
 
 def check_temperature(temperature: float) -> None:
     if not (isinstance(temperature, float | int | Real) and temperature >= 0):
-        raise ArgumentError(f"--temperature must be a number, 0 or more (0 is greedy), not {temperature!r}")
+        raise ArgumentError(f"{option('--temperature')} must be a number, 0 or more (0 is greedy), not {temperature!r}")
 
 
 def exponent(temperature: float) -> float:
@@ -82,68 +76,3 @@ def _distribution(probabilities: Iterable[float]) -> Array:
     if not (values.min() >= 0 and abs(values.sum() - 1) <= _SUM_TOLERANCE):
         raise ArgumentError("probabilities must be 0 or more and sum to 1; softmax() makes them from scores")
     return values
-
-
-def survivors(weights: Array, sizes: Array, top_k: int | None, top_p: float | None) -> Array:
-    """Which entries of each run, sorted likeliest first, pass top-k and then top-p."""
-    starts = run_starts(sizes)
-    kept: Array = weights > 0
-    if top_k is not None:
-        kept &= np.arange(len(weights)) - starts.repeat(sizes) < top_k
-    if top_p is not None:
-        totals = running_totals(weights * kept, sizes)
-        # The margin keeps a word out when those before it reach top_p exactly, but for rounding.
-        kept &= totals - weights < (totals[starts + sizes - 1] * (top_p * (1 - 1e-9))).repeat(sizes)
-    return kept
-
-
-class Wheels:
-    """Any number of roulette wheels, laid end to end so that one bisection spins them all."""
-
-    def __init__(self) -> None:
-        self.wheels = 1  # numbers start at 1, so that callers can use 0 for none
-        self.slices = 0
-        self._ends: Array = np.zeros(0, np.int64)
-        self._outcomes: Array = np.zeros(0, np.int32)
-
-    @property
-    def nbytes(self) -> int:
-        return self._ends.nbytes + self._outcomes.nbytes
-
-    def add(
-        self,
-        outcomes: Array,
-        scores: Array,
-        sizes: Array,
-        top_k: int | None = None,
-        top_p: float | None = None,
-    ) -> tuple[Array, Array]:
-        """Make a wheel of each run, with slices in proportion to exp(score), largest first.
-
-        Returns the wheels' numbers and the log of each one's total weight.
-        """
-        starts = run_starts(sizes)
-        owners = np.arange(len(sizes)).repeat(sizes)
-        peaks = np.maximum.reduceat(scores, starts)
-        if (empty := np.isneginf(peaks)).any():
-            outcomes = np.where(empty[owners], NO_WORD, outcomes)
-            scores = np.where(empty[owners], 0, scores)
-            peaks[empty] = 0
-        shares = np.exp(scores - peaks[owners])
-        weights = (shares * (1 << _WEIGHT_BITS)).astype(np.int64)
-        likeliest = np.argsort((owners << (_WEIGHT_BITS + 1)) - weights, kind="stable")
-        weights = weights[likeliest]
-        kept = survivors(weights, sizes, top_k, top_p)
-        totals = running_totals(weights * kept, sizes)
-        ends = (totals / totals[starts + sizes - 1][owners] * (1 << _WHEEL_BITS)).astype(np.int64)
-        ends += (self.wheels + owners) << _WHEEL_BITS
-        self._ends = placed(self._ends, self.slices, ends[kept])
-        self._outcomes = placed(self._outcomes, self.slices, outcomes[likeliest[kept]])
-        self.slices += int(kept.sum())
-        self.wheels += len(sizes)
-        return np.arange(self.wheels - len(sizes), self.wheels), peaks + np.log(np.add.reduceat(shares, starts))
-
-    def spin(self, wheels: Array, draws: Array) -> Array:
-        points = (wheels.astype(np.int64) << _WHEEL_BITS) + (draws * (1 << _WHEEL_BITS)).astype(np.int64)
-        outcomes: Array = self._outcomes[find_sorted(self._ends[: self.slices], points + 1)]
-        return outcomes

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramstore.core.arrays import Array, run_starts
+from ngramstore.core.arrays import Array
 
 SMOOTHINGS = ("none", "softmax", "kneser-ney")
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
@@ -42,26 +42,3 @@ def discounts(totals: Totals) -> tuple[float, float, float]:
     y = t1 / (t1 + 2 * t2)
     found = (1 - 2 * y * t2 / t1, 2 - 3 * y * t3 / t2, 3 - 4 * y * t4 / t3)
     return found if all(0 < discount <= k for k, discount in enumerate(found, 1)) else FALLBACK_DISCOUNTS
-
-
-def discount_of(adjusted: Array, totals: Totals) -> Array:
-    taken: Array = np.array((0, *discounts(totals)))[np.minimum(adjusted, 3)]
-    return taken
-
-
-def interpolation(adjusted: Array, sizes: Array, totals: Totals) -> tuple[Array, Array]:
-    """For runs of rows that share a prefix: each row's own share, and each prefix's weight for the shorter one.
-
-    P(word | prefix) = share + weight * P(word | prefix without its first token)
-    """
-    starts = run_starts(sizes)
-    taken = discount_of(adjusted, totals)
-    sums = np.add.reduceat(adjusted, starts)
-    return (adjusted - taken) / sums.repeat(sizes), np.add.reduceat(taken, starts) / sums
-
-
-def unigram_interpolation(adjusted: Array, totals: Totals) -> tuple[Array, float]:
-    """The same for any few unigrams: their sums are stored, so the vocabulary need not be read."""
-    d1, d2, d3 = discounts(totals)
-    taken = d1 * totals.t1 + d2 * totals.t2 + d3 * (totals.ngrams - totals.t1 - totals.t2)
-    return (adjusted - discount_of(adjusted, totals)) / totals.adjusted, taken / totals.adjusted

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from ngramstore.core.arrays import GOLDEN, Array, ranges, with_room
+from ngramstore.core.arrays import GOLDEN, Array, ranges
 
 BOS = "<s>"
 EOS = "</s>"
@@ -44,10 +43,6 @@ class Vocabulary(dict[str, int]):
         self._recent = self._recent or _Recent()
         return self._recent.ids(text, self.ids)
 
-    @property
-    def nbytes(self) -> int:
-        return 150 * len(self) + (20 << _SLOT_BITS if self._recent else 0)
-
     def spell(self, ids: Array) -> list[str]:
         return list(map(self.words.__getitem__, ids.tolist()))
 
@@ -84,24 +79,3 @@ class _Recent:
             self._low[vacated], self._high[vacated], self._ids[vacated] = low[short], high[short], ids[short]
             found.append(ids)
         return np.concatenate(found)
-
-
-class PerWord:
-    """A function of a word, applied to arrays of ids and computed once for each word."""
-
-    def __init__(self, vocabulary: Vocabulary, function: Callable[[str], object], dtype: DTypeLike) -> None:
-        self._vocabulary = vocabulary
-        self._function = function
-        self._values: Array = np.zeros(0, dtype)
-        self._known: Array = np.zeros(0, bool)
-
-    def __call__(self, ids: Array) -> Array:
-        self._values = with_room(self._values, len(self._vocabulary))
-        self._known = with_room(self._known, len(self._vocabulary))
-        known = self._known[ids]
-        if not known.all():
-            new = np.unique(ids[~known])
-            self._values[new] = [self._function(word) for word in self._vocabulary.spell(new)]
-            self._known[new] = True
-        values: Array = self._values[ids]
-        return values

@@ -1,29 +1,16 @@
 """Reads and writes the count table. These are the hot statements, so they are plain SQL on the driver's connection."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from ngramstore.core.arrays import Array
 from ngramstore.db.connection import Connection, Row
 from ngramstore.db.count_writer import CountRows, CountWriter
 from ngramstore.db.sqlite_counts import SqliteCountWriter
 
 _OF_LENGTH = "FROM ngramstore_ngrams WHERE model_id = ? AND n = ?"
-_VALUES = ("word", "count", "continuation")
 # Only n-grams of full order and those that open a sentence have no token counted before them.
 _ADJUSTED = "CASE WHEN continuation > 0 THEN continuation ELSE count END"
 _LAST_CHARACTER = "\U0010ffff"
-
-
-class Columns(NamedTuple):
-    """Many rows, fetched as three strings: that is several times faster than a tuple for each."""
-
-    words: str
-    """Joined by spaces."""
-    counts: Array
-    continuations: Array
 
 
 class JoinedRows(NamedTuple):
@@ -32,10 +19,6 @@ class JoinedRows(NamedTuple):
     words: bytes
     counts: bytes
     adjusted: bytes
-
-
-def _parsed(words: str, counts: str, continuations: str) -> Columns:
-    return Columns(words, np.fromstring(counts, np.int64, sep=" "), np.fromstring(continuations, np.int64, sep=" "))
 
 
 class CountTable:
@@ -83,38 +66,6 @@ class CountTable:
         [texts] = self._connection.rows(f"SELECT {columns} FROM {rows}", (self._id, n, *bounds.values()))
         words, *numbers = ((text or "").encode() for text in texts)
         return JoinedRows(words, numbers[0], numbers[-1])
-
-    def after_each(self, prefixes: list[str], n: int) -> tuple[Sequence[str], Array, Columns] | None:
-        """Those of the prefixes that were seen, how many rows each has, and all their rows end to end."""
-        sql = f"SELECT prefix, count(*), {self._joined('AND prefix {among}')} GROUP BY prefix"
-        if not (groups := self._connection.rows_among(sql, (self._id, n), prefixes)):
-            return None
-        seen, sizes, *texts = zip(*groups, strict=True)
-        return seen, np.array(sizes), _parsed(*map(" ".join, texts))
-
-    def among(self, prefix: str, n: int, words: list[str]) -> list[Row]:
-        """(word, count, continuation) for those of the words that were seen after a prefix."""
-        sql = f"SELECT word, count, continuation {_OF_LENGTH} AND prefix = ? AND word {{among}} ORDER BY word"
-        return self._connection.rows_among(sql, (self._id, n, prefix), words)
-
-    def words_starting(self, stems: list[str]) -> list[str]:
-        """In no promised order."""
-        one = f"SELECT word {_OF_LENGTH} AND prefix = '' AND word >= ? AND word <= ?"
-        bounds = [value for stem in stems for value in (self._id, 1, stem, stem + _LAST_CHARACTER * 64)]
-        return [word for (word,) in self._connection.rows(" UNION ALL ".join([one] * len(stems)), bounds)]
-
-    def first_words(self, limit: int) -> list[str]:
-        sql = f"SELECT word {_OF_LENGTH} AND prefix = '' ORDER BY word LIMIT ?"
-        return [word for (word,) in self._connection.rows(sql, (self._id, 1, limit))]
-
-    def columns(self, n: int) -> Columns:
-        """Every n-gram of one length, in key order."""
-        [texts] = self._connection.rows(f"SELECT {self._joined('')}", (self._id, n))
-        return _parsed(*(text or "" for text in texts))
-
-    def _joined(self, condition: str) -> str:
-        rows = self._connection.in_key_order(f"SELECT prefix, {', '.join(_VALUES)} {_OF_LENGTH} {condition}")
-        return f"{', '.join(map(self._connection.joined, _VALUES))} FROM {rows}"
 
     def pages(self, n: int, min_count: int | None = None) -> Iterator[list[Row]]:
         """(prefix, word, count, continuation) for every n-gram of one length, in key order."""

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TypeVar
 
 from ngramstore.core.notices import log
-from ngramstore.db.connection import SCHEMA_VERSIONS, Busy, Connection, TransientError
+from ngramstore.db.connection import SCHEMA_VERSIONS, VERSION_TABLE, Busy, Connection, TransientError
 from ngramstore.db.erasure import Eraser
 from ngramstore.db.sqlite_backend import SqliteBackend
 from ngramstore.db.urls import backend_for
@@ -21,6 +21,7 @@ Work = Callable[[Connection], T]
 
 RETRY_SECONDS = 30.0
 _MOST_IDLE = 8
+_STAMP = f"SELECT stamp, version_num FROM ngramstore_models, {VERSION_TABLE} WHERE name = ?"
 
 
 def default_target() -> str:
@@ -80,6 +81,15 @@ class Database:
                     raise DatabaseError(marked(lost)) from None
                 raise
             return result
+
+        return self._run(attempt, self._open)
+
+    def stamp(self, model: str) -> int | None:
+        """A model's stamp in one statement, or None if only `read` can tell."""
+
+        def attempt(connection: Connection) -> int | None:
+            rows = connection.rows(_STAMP, (model,))
+            return rows[0][0] if rows and rows[0][1] == SCHEMA_VERSIONS[-1] and not connection.is_stale() else None
 
         return self._run(attempt, self._open)
 

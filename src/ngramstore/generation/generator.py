@@ -2,157 +2,147 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from ngramstore.core.arrays import Array, run_starts
-from ngramstore.core.vocabulary import PerWord
-from ngramstore.errors import GenerationError
+from ngramstore.core.notices import log
+from ngramstore.errors import GenerationError, option
 from ngramstore.generation import originality, prompts
-from ngramstore.generation.draws import seed_key, streams
-from ngramstore.generation.layered import LayeredSampler
+from ngramstore.generation.draws import seed_key
 from ngramstore.generation.options import GenerateOptions
-from ngramstore.generation.ranked import RankedSampler
 from ngramstore.generation.rejections import gave_up, length_fault
-from ngramstore.generation.walk import DEAD_END, ENDED, MAX_STEPS, Allowance, Sampler, walk
+from ngramstore.generation.walk import DEAD_END, ENDED, MAX_STEPS, MOST_WALKS, REPEATING, Walker, Watcher
 from ngramstore.query.bans import bans
-from ngramstore.query.ranking import Members, Question
-from ngramstore.text.joining import Joiner
+from ngramstore.query.blend import Blend
+from ngramstore.query.predictor import Predictor, Recipe
+from ngramstore.results import Explanation, NextWord, Step
 
 MAX_ATTEMPTS = 10_000
-"""In a row without success. Long attempts run out of tokens first; slower samplers have fewer."""
-_MAX_TOKENS, _MAX_TOKENS_RANKED, _MAX_TOKENS_SMOOTHED = 300_000, 50_000, 3_000
-_LEAST_BATCH_TOKENS = 20_000
-_FIRST_BATCH = 128
+"""In a row without success. Long attempts run out of tokens first."""
+MAX_WASTED_TOKENS = 300_000
+CANDIDATES_SHOWN = 5
+_SPARE_FOR_ORIGINALITY = 16
 
 
-class Sentence(NamedTuple):
+class Candidate(NamedTuple):
     number: int
     text: str
+    fault: str | None
+    """The reason to reject it, if there is one."""
+    tokens: list[str]
 
 
 class Generator:
-    def __init__(self, members: Members, prompt: str, options: GenerateOptions) -> None:
-        self.members = members
-        self.options = options
-        self._views = [view for view, _ in members]
-        self._tokenizer = self._views[0].tokenizer.kind
+    def __init__(self, blend: Blend, prompt: str, options: GenerateOptions, seed: int | None, shared: bool) -> None:
+        """Only a call that holds the models' lock may use the wheels that are `shared` between calls."""
+        self._blend = blend
+        self._options = options
+        kind = blend.tokenizer.kind
         if options.wants_original:
-            for view in self._views:
-                originality.require_text(view)
-        self._bans = bans(options.ban, options.ban_patterns, self._tokenizer)
+            originality.require_text(blend)
+        self._bans = bans(options.ban, options.ban_patterns, kind) if options.ban or options.ban_patterns else None
+        depth = blend.order - 1 if options.context is None else min(options.context, blend.order - 1)
+        self._prompt = prompts.resolve(blend, prompt, depth)
+        if self._prompt.text and length_fault(self._prompt.text.strip(), options) == "long":
+            limits = f"{option('--max-words')} or {option('--max-chars')}"
+            raise GenerationError(f"the prompt alone is longer than {limits} allows; raise that limit")
+        self._key = seed_key(seed)
+        self._is_greedy = options.cut[0] == 1
+        self._limit = MAX_STEPS
+        if options.max_words and kind != "chars":
+            self._limit = min(self._limit, 4 * options.max_words + 20)  # no prose has more punctuation than that
+        if options.max_chars:
+            self._limit = min(self._limit, 2 * options.max_chars + 20)
         # Greedy is top-1 of the ranking at T=1.
-        self.question = Question(options.smoothing, options.temperature or 1.0, ban=self._bans, unknown=False)
-        order = max(view.model.settings.order for view in self._views)
-        self.depth = order - 1 if options.context is None else min(options.context, order - 1)
-        self.prompt = prompts.resolve(members, prompt, self.depth)
-        if length_fault(self.prompt.text.strip(), options) == "long":
-            raise GenerationError("the prompt alone is longer than --max-words or --max-chars allows; raise that limit")
-        self.key = seed_key(options.seed)
-        self._ranked = None
-        self._most_tokens = _MAX_TOKENS
-        if len(members) > 1 or (options.smoothing != "none" and any(options.cut)):
-            self._ranked = RankedSampler(members, self.question, options.cut)
-            self._most_tokens = (
-                _MAX_TOKENS_RANKED if options.smoothing == "none" else _MAX_TOKENS_SMOOTHED // len(members)
-            )
+        recipe = Recipe(options.smoothing, options.temperature or 1.0, *options.cut, depth, self._bans)
 
-    def sampler(self) -> Sampler:
-        """Asked for anew before each batch, which is when the cache may be emptied."""
-        if self._ranked:
-            return self._ranked
-        view, options = self._views[0], self.options
-        recipe = options.smoothing, options.temperature, options.cut, self._bans
-        return view.derived("sampler", recipe, partial(LayeredSampler, view.trie(), *recipe))
+        def walker() -> Walker:
+            return Walker(Predictor(blend, recipe))
 
-    def sentences(self, count: int) -> list[Sentence]:
-        model = self._views[0].model
-        mean_size = model.totals[0].total / model.sentences
-        patience = 1 if self.options.cut[0] == 1 else MAX_ATTEMPTS
-        kept: list[Sentence] = []
+        self._walker = blend.indexes[0].derived(("walker", recipe, id(blend)), walker) if shared else walker()
+        self._walker.predictor.refresh()
+
+    def sentences(self, count: int) -> Iterator[Candidate]:
+        if self._is_greedy and count:
+            yield from self._greedy(count)
+            return
         seen: set[str] = set()
         faults: Counter[str] = Counter()
-        tried = tokens = wasted = announced = 0
-        while len(kept) < count:
-            mean_size = tokens / tried if tried else mean_size
-            expected = int(mean_size * (count - len(kept)) * (tried + 1) / (len(kept) + 1))
-            if not self._ranked and count > 1 and (kept or not tried):
-                self._views[0].trie(max(0, tokens + expected - announced))
-                announced = max(announced, tokens + expected)
-            size = self._batch_size(count, len(kept), tried, mean_size)
-            for number, (text, fault, steps) in enumerate(self._candidates(tried, size), tried):
-                tokens += steps
-                if not fault and text not in seen:
-                    kept.append(Sentence(number, text))
-                    if len(kept) == count:
-                        break
-                    if self.options.unique:
-                        seen.add(text)
-                    if wasted:
-                        faults, wasted = Counter(), 0
+        made = tried = wasted_tokens = 0
+        while made < count:
+            batch = self._candidates(tried, self._batch_size(count - made, made, tried))
+            tried += len(batch)
+            for candidate in batch:
+                if candidate.fault or candidate.text in seen:
+                    faults[candidate.fault or "repeated"] += 1
+                    wasted_tokens += len(candidate.tokens) + 1
+                    if faults.total() >= MAX_ATTEMPTS or wasted_tokens > MAX_WASTED_TOKENS:
+                        raise gave_up(faults, made, count, self._options)
                     continue
-                faults[fault or "repeated"] += 1
-                wasted += steps
-                if faults.total() >= patience or wasted > self._most_tokens:
-                    raise gave_up(faults, len(kept), count, self.options)
-            tried += size
-        return kept
+                yield candidate
+                made += 1
+                if made == count:
+                    return
+                if self._options.unique:
+                    seen.add(candidate.text)
+                if faults:
+                    faults, wasted_tokens = Counter(), 0
 
-    def _batch_size(self, count: int, made: int, tried: int, mean_size: float) -> int:
+    def _greedy(self, count: int) -> Iterator[Candidate]:
+        [only] = self._candidates(0, 1)
+        if only.fault:
+            raise gave_up(Counter([only.fault]), 0, count, self._options)
+        if count > 1 and self._options.unique:
+            yield only
+            raise gave_up(Counter(["repeated"]), 1, count, self._options)
+        yield from (only._replace(number=number) for number in range(count))
+
+    def _batch_size(self, missing: int, made: int, tried: int) -> int:
         """Only speed and memory depend on this."""
-        view, options = self._views[0], self.options
-        room = max(view.memory // (400 if view.is_whole else 4000), _LEAST_BATCH_TOKENS)
-        if made:
-            wanted = (count - made) * tried / made * (1 if made == tried else 1.2)
-        else:
-            room = min(room, self._most_tokens // 3)
-            # A pass over the corpus costs more than a few spare candidates.
-            spare = 16 if options.wants_original and options.cut[0] != 1 and not self._ranked else 0
-            wanted = 4 * tried or min(count, _FIRST_BATCH) + spare
-        return max(1, int(min(wanted, room / mean_size)))
+        # A pass over the corpus costs more than a few spare candidates.
+        spare = _SPARE_FOR_ORIGINALITY if self._options.wants_original else 0
+        wanted = missing * tried // made if made else 3 * tried or missing
+        return min(wanted + spare, MOST_WALKS * (4 if spare else 1))
 
-    def _candidates(self, first: int, size: int) -> Iterator[tuple[str, str | None, int]]:
-        """Each one's text, the reason to reject it if there is one, and its number of steps."""
-        options, prompt, sampler = self.options, self.prompt, self.sampler()
-        vocabulary = sampler.vocabulary
-        joiner = self._views[0].derived("joiner", id(vocabulary), partial(Joiner, self._tokenizer, vocabulary))
-        most_steps = MAX_STEPS
-        if options.max_words and self._tokenizer != "chars":
-            most_steps = min(most_steps, 4 * options.max_words + 20)  # no prose has more punctuation than that
-        room = options.max_chars and min(options.max_chars, 1 << 62) - len(prompt.text.strip())
-        start = sampler.start(prompt.context, self.depth)
-        numbers = np.arange(first, first + size)
-        walks = walk(sampler, start, streams(self.key, numbers), Allowance(most_steps, room, joiner.least_chars))
+    def _candidates(self, first: int, size: int) -> list[Candidate]:
+        prompt, join = self._prompt, self._blend.joiner.join
+        candidates = []
+        for number, (tokens, outcome) in enumerate(self._walk(first, size), first):
+            if outcome == REPEATING:
+                log.warning("the greedy sentence would repeat for ever, so it stops where it begins to")
+            if outcome in (ENDED, REPEATING):
+                text = join(tokens, prompt)
+                candidates.append(Candidate(number, text, self._fault(text), tokens))
+            else:
+                fault = "banned" if outcome == DEAD_END else "endless" if len(tokens) >= MAX_STEPS else "long"
+                candidates.append(Candidate(number, "", fault, tokens))
+        if self._options.wants_original:
+            passed = [each for each in candidates if not each.fault]
+            sentences = [prompt.tokens + each.tokens for each in passed]
+            copied = originality.copies(self._blend, sentences, self._options.max_overlap) if passed else ()
+            for each, is_copy in zip(passed, copied, strict=True):
+                if is_copy:
+                    candidates[each.number - first] = each._replace(fault="copied")
+        return candidates
 
-        ended = (walks.outcomes == ENDED).nonzero()[0]
-        texts = np.full(size, "", object)
-        texts[ended] = finished = joiner.join(walks.words, walks.sizes[ended], prompt.text, prompt.tokens)
-        faults = np.where(walks.outcomes == DEAD_END, "banned", "long").astype(object)
-        faults[walks.sizes >= MAX_STEPS] = "endless"
-        faults[ended] = self._faults(finished)
-        if options.wants_original and len(passed := [index for index in ended.tolist() if not faults[index]]):
-            chosen = np.isin(ended, passed)
-            words = walks.words[chosen.repeat(walks.sizes[ended])]
-            faults[ended[chosen][self._copies(sampler, words, walks.sizes[passed])]] = "copied"
-        return zip(texts.tolist(), faults.tolist(), (walks.sizes + 1).tolist(), strict=True)
+    def _walk(self, first: int, size: int, watcher: Watcher | None = None) -> list[tuple[list[str], int]]:
+        return self._walker.walk(self._prompt.context, self._key, first, size, self._limit, watcher)
 
-    def _faults(self, texts: list[str]) -> list[str | None]:
-        options, banned, opening = self.options, self._bans, len(self.prompt.text)
-        faults: list[str | None] = [None if text else "empty" for text in texts]
-        if options.min_words or options.max_words or options.min_chars or options.max_chars:
-            faults = [fault or length_fault(text, options) for fault, text in zip(faults, texts, strict=True)]
-        if banned:
-            faults = [
-                fault or ("banned" if banned.occur_in(text, opening) else None)
-                for fault, text in zip(faults, texts, strict=True)
-            ]
-        return faults
+    def _fault(self, text: str) -> str | None:
+        if not text:
+            return "empty"
+        if self._options.limits_length and (fault := length_fault(text, self._options)):
+            return fault
+        return "banned" if self._bans and self._bans.occur_in(text, len(self._prompt.text)) else None
 
-    def _copies(self, sampler: Sampler, words: Array, sizes: Array) -> Array:
-        word_hash = partial(originality.word_hash, tokenizer=self._tokenizer)
-        opening = np.array(list(map(word_hash, self.prompt.tokens)), np.uint64)
-        hashes = PerWord(sampler.vocabulary, word_hash, np.uint64)(words)
-        hashes = np.insert(hashes, run_starts(sizes).repeat(len(opening)), np.tile(opening, len(sizes)))
-        return originality.copies(self._views, hashes, sizes + len(opening), self.options.max_overlap)
+    def explain(self, sentence: Candidate) -> Explanation:
+        """Walk a sentence again, noting each step."""
+        predictor, steps = self._walker.predictor, []
+
+        def note(context: list[str], word: int, draws: tuple[float, ...]) -> None:
+            ranking = predictor.ranking(context, CANDIDATES_SHOWN, with_unknown=False)
+            likeliest = tuple(map(NextWord, ranking.words, ranking.counts, ranking.probabilities))
+            chosen = self._blend.words.spelled[word]
+            steps.append(Step(" ".join(ranking.prefix), likeliest, draws, chosen, predictor.probability(word)))
+
+        self._walk(sentence.number, 1, note)
+        return Explanation(sentence.text, tuple(steps))

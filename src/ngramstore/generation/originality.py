@@ -1,6 +1,8 @@
 """Finds the candidates that repeat the corpus, by hashing runs of words and streaming the stored tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -8,21 +10,22 @@ from ngramstore.core.arrays import GOLDEN, Array, ranges, run_starts
 from ngramstore.core.counting import joined
 from ngramstore.core.stored_tokens import unpack
 from ngramstore.core.vocabulary import EOS
-from ngramstore.errors import CountsOnlyError
-from ngramstore.query.view import View
+from ngramstore.errors import CountsOnlyError, option
+from ngramstore.index.index import Index
+from ngramstore.query.blend import Blend
+from ngramstore.text.token_kinds import is_word
 
 MOST_WORDS = 15
 MOST_SHARE = 0.7
 _EDGE = np.uint64(1)
 _PIECE_CHARS = 1 << 20
-_KEPT_FOR_ONE_SENTENCE = 32 << 20
 
 
 def word_hash(token: str, tokenizer: str) -> int:
     """0 for punctuation, which is not compared: a copy with its quotes repaired is still a copy."""
     if token == EOS:
         return int(_EDGE)
-    return (hash(token) | 2) % (1 << 64) if tokenizer == "chars" or any(map(str.isalnum, token)) else 0
+    return (hash(token) | 2) % (1 << 64) if tokenizer == "chars" or is_word(token) else 0
 
 
 class _Hashes(dict[str, int]):
@@ -37,23 +40,24 @@ class _Hashes(dict[str, int]):
 class _Corpus:
     """A model's words as hashes, in pieces of whole sentences. They are kept if they fit."""
 
-    def __init__(self) -> None:
-        self._kept: list[Array] | None = None
-        self.nbytes = 0
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._kept: list[Array] = []
+        self._chunks = self.nbytes = 0
 
-    def pieces(self, view: View) -> Iterator[Array]:
-        size = 8 * view.model.totals[0].total
-        if self._kept is None and size <= min(
-            view.memory // 3, view.memory if view.is_bulk else _KEPT_FOR_ONE_SENTENCE
-        ):
-            self._kept, self.nbytes = list(_read(view)), size
-        return _read(view) if self._kept is None else iter(self._kept)
+    def pieces(self) -> Iterator[Array]:
+        index, chunks = self._index, self._index.text or []
+        if (size := 8 * index.state.totals[0].total) > index.memory // 3:
+            return _read(index, chunks)
+        if self._chunks < len(chunks):
+            self._kept = self._kept + list(_read(index, chunks[self._chunks :]))
+            self._chunks, self.nbytes = len(chunks), size
+        return iter(self._kept)
 
 
-def _read(view: View) -> Iterator[Array]:
-    hashes = _Hashes(view.tokenizer.kind)
-    texts = ((1, unpack(data)) for data in view.table.stored_tokens())
-    for _, text in joined(texts, min(_PIECE_CHARS, view.memory >> 6)):
+def _read(index: Index, chunks: Sequence[bytes]) -> Iterator[Array]:
+    hashes = _Hashes(index.tokenizer.kind)
+    for _, text in joined(((1, unpack(data)) for data in chunks), min(_PIECE_CHARS, index.memory >> 6)):
         tokens = (f"{EOS} " + text.replace("\n", f" {EOS} ")).split()
         values = np.fromiter(map(hashes.__getitem__, tokens), np.uint64, len(tokens))
         yield values[values != 0]
@@ -61,26 +65,29 @@ def _read(view: View) -> Iterator[Array]:
             hashes.clear()
 
 
-def require_text(view: View) -> None:
-    if view.model.counts_only:
-        raise CountsOnlyError(view.model.name, "--original")
+def require_text(blend: Blend) -> None:
+    for index in blend.indexes:
+        if index.state.counts_only:
+            raise CountsOnlyError(index.state.name, option("--original", True))
 
 
-def copies(views: list[View], hashes: Array, sizes: Array, max_overlap: float | None) -> Array:
-    """Which candidates, given as runs of `word_hash` values, are too close to a sentence of any of the models."""
+def copies(blend: Blend, sentences: list[list[str]], max_overlap: float | None) -> Array:
+    """Which candidates are too close to a sentence of any of the models."""
+    sizes = np.array(list(map(len, sentences)))
+    hashes = np.fromiter(map(_Hashes(blend.tokenizer.kind).__getitem__, chain(*sentences)), np.uint64)
     owners = np.arange(len(sizes)).repeat(sizes)[hashes != 0]
     words = np.bincount(owners, minlength=len(sizes))
     framed = np.full(len(owners) + 2 * len(sizes), _EDGE)
     starts = run_starts(words + 2)
     framed[ranges(starts + 1, words)] = hashes[hashes != 0]
 
-    allowed = words if views[0].tokenizer.kind == "chars" else _longest_allowed(words, max_overlap)
+    allowed = words if blend.tokenizer.kind == "chars" else _longest_allowed(words, max_overlap)
     # A candidate has a window for each run that is one word too long, or else one for the whole of it.
     whole = allowed >= words
     windows = np.where(whole, 1, words - allowed)
     search = _Search(framed, ranges(starts + ~whole, windows), np.where(whole, words + 2, allowed + 1).repeat(windows))
-    for view in views:
-        for piece in view.derived("corpus", None, _Corpus).pieces(view):
+    for index in blend.indexes:
+        for piece in index.derived("corpus", partial(_Corpus, index)).pieces():
             search.scan(piece)
     copied = np.zeros(len(sizes), bool)
     copied[np.arange(len(sizes)).repeat(windows)[search.found]] = True

@@ -1,31 +1,33 @@
 """Decides what a prompt is continued from."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from ngramstore.core.notices import log
 from ngramstore.core.vocabulary import BOS
-from ngramstore.query.ranking import Members
-from ngramstore.query.spelling import respelled
+from ngramstore.query.blend import Blend
+from ngramstore.query.context import find_context
 from ngramstore.text.characters import clean, normalise
+from ngramstore.text.joining import Opening
 
 
-class Prompt(NamedTuple):
-    text: str
-    tokens: list[str]
-    context: Sequence[str]
+class Prompt(Opening):
+    def __init__(self, text: str, tokens: list[str], context: Sequence[str]) -> None:
+        super().__init__(text, tokens)
+        self.context = context
 
 
-def resolve(members: Members, prompt: str, depth: int) -> Prompt:
+_NONE = Prompt("", [], [BOS])
+
+
+def resolve(blend: Blend, prompt: str, depth: int) -> Prompt:
     """`depth` is the most tokens that a prefix may have."""
-    tokenizer = members[0][0].tokenizer
-    tokens = tokenizer.prefix(prompt)
+    tokens = blend.tokenizer.prefix(prompt) if prompt else []
     if not tokens:
-        return Prompt("", [], [BOS])
+        return _NONE
     text = " ".join(clean(normalise(prompt)).split())
-    text += " " * (tokenizer.kind == "chars" and prompt[-1].isspace())
+    text += " " * (blend.tokenizer.kind == "chars" and prompt[-1].isspace())
     recent = tokens[max(0, len(tokens) - depth) :]
-    context = next(_seen(members, recent, may_open=len(tokens) < depth), ())
+    context = find_context(blend, tokens, depth)
     used = [token for token in context if token != BOS]
     if not used and recent:
         log.warning("the model has never seen %r, so the next word is drawn from all its words", tokens[-1])
@@ -34,15 +36,3 @@ def resolve(members: Members, prompt: str, depth: int) -> Prompt:
     elif len(context) < min(depth, len(tokens) + 1):
         log.warning("no sentence starts with %r, so it continues from inside one", " ".join(recent))
     return Prompt(text, tokens, context)
-
-
-def _seen(members: Members, tokens: list[str], may_open: bool) -> Iterator[Sequence[str]]:
-    """The contexts that a model has, best first: whole before shortened, and as typed before respelled."""
-    tables = [view.table for view, _ in members]
-    for start in range(len(tokens)):
-        forms = [[BOS, *tokens]] * (may_open and start == 0) + [tokens[start:]]
-        for form in forms:
-            if any(table.among(" ".join(form[:-1]), len(form), form[-1:]) for table in tables):
-                yield form
-        for form in forms:
-            yield from filter(None, (respelled(table, form) for table in tables))

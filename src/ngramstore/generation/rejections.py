@@ -4,21 +4,27 @@ from collections import Counter
 
 import regex
 
-from ngramstore.errors import GenerationError
+from ngramstore.errors import GenerationError, option
 from ngramstore.generation.options import GenerateOptions
 from ngramstore.generation.walk import MAX_STEPS
 from ngramstore.text.scripts import LETTER, SPACELESS
 
 _ADVICE = {
-    "long": ("longer than --max-words or --max-chars allows", "raise that limit"),
-    "short": ("shorter than --min-words or --min-chars allows", "lower that limit"),
-    "endless": (f"still going after {MAX_STEPS} tokens", "try a --temperature nearer 1, or another prompt"),
-    "banned": ("stopped by a ban", "ban less, try another prompt, or use --smoothing kneser-ney"),
+    "long": (f"longer than {option('--max-words')} or {option('--max-chars')} allows", "raise that limit"),
+    "short": (f"shorter than {option('--min-words')} or {option('--min-chars')} allows", "lower that limit"),
+    "endless": (
+        f"still going after {MAX_STEPS} tokens",
+        f"try a {option('--temperature')} nearer 1, or another prompt",
+    ),
+    "banned": ("stopped by a ban", f"ban less, try another prompt, or use {option('--smoothing')} kneser-ney"),
     "copied": (
         "too close to a sentence of the corpus",
-        "add text, lower --context, shorten any prompt, or raise --max-overlap",
+        f"add text, lower {option('--context')}, shorten any prompt, or raise {option('--max-overlap')}",
     ),
-    "repeated": ("the same as an earlier one", "ask for fewer, lower --context, or drop --unique"),
+    "repeated": (
+        "the same as an earlier one",
+        f"ask for fewer, lower {option('--context')}, or drop {option('--unique')}",
+    ),
     "empty": ("empty", "ban less, or teach the model some words"),
 }
 
@@ -42,6 +48,8 @@ def gave_up(faults: Counter[str], made: int, wanted: int, options: GenerateOptio
     reason, advice = _ADVICE[fault]
     opening = f"made only {made} of {wanted} sentences" if made else "could not make a sentence"
     if options.cut[0] == 1:
-        return GenerationError(f"{opening}: the one greedy sentence was {reason}; raise --temperature and --top-k")
+        return GenerationError(
+            f"{opening}: the one greedy sentence was {reason}; raise {option('--temperature')} and {option('--top-k')}"
+        )
     share = "all" if number == faults.total() else f"{number} of the last"
     return GenerationError(f"{opening}: {share} {faults.total()} attempts were {reason}; {advice}")

@@ -10,7 +10,7 @@ from functools import lru_cache
 import regex
 
 from ngramstore.core.vocabulary import EOS
-from ngramstore.errors import ArgumentError
+from ngramstore.errors import ArgumentError, option
 from ngramstore.query.spelling import fold
 from ngramstore.text.characters import clean
 from ngramstore.text.scripts import LETTER
@@ -36,6 +36,9 @@ class Bans:
         # A chars model's tokens are letters, so there only whole texts can be judged.
         return token != EOS and self.tokenizer != "chars" and self.occur_in(literal(token, self.tokenizer))
 
+    def judge(self, tokens: Sequence[str]) -> list[bool]:
+        return list(map(self, tokens))
+
     def occur_in(self, text: str, start: int = 0) -> bool:
         """Whether something banned ends after `start`. This also catches what spans tokens, such as phrases."""
         if self.words:
@@ -54,7 +57,7 @@ class Bans:
                 return found
         _compiled.cache_clear()  # what was half built under this key is then never used
         raise ArgumentError(
-            f"--ban-pattern {pattern.pattern[:60]!r} takes too long to match; "
+            f"{option('--ban-pattern')} {pattern.pattern[:60]!r} takes too long to match; "
             "simplify it, so that no repeated part can match the same text in several ways"
         )
 
@@ -75,7 +78,7 @@ def bans(words: Sequence[str], patterns: Sequence[str], tokenizer: str) -> Bans 
 def _compiled(words: tuple[str, ...], patterns: tuple[str, ...], tokenizer: str) -> Bans:
     folded = [" ".join(fold(clean(word)).split()) for word in words]
     if "" in folded or "" in patterns:
-        raise ArgumentError("--ban and --ban-pattern must not be empty")
+        raise ArgumentError(f"{option('--ban')} and {option('--ban-pattern')} must not be empty")
     # A match may not start or end in the middle of a word, in the scripts that show where words end.
     edge = rf"(?:(?<!{LETTER})|(?!{LETTER}))"
     any_word = regex.compile(rf"{edge}\L<words>{edge}", regex.V1, words=folded) if folded else None
@@ -87,10 +90,12 @@ def _pattern(text: str) -> regex.Pattern[str]:
     counts = regex.findall(r"(\)?)\s*\{0*([1-9]\d{0,9})\d*[,}]", text)
     longest = max((int(count) for group, count in counts if not group), default=1)
     if longest * math.prod(int(count) for group, count in counts if group) > _MOST_REPEATS:
-        raise ArgumentError(f"--ban-pattern asks for over {_MOST_REPEATS:,} repeats; use + or smaller counts")
+        raise ArgumentError(
+            f"{option('--ban-pattern')} asks for over {_MOST_REPEATS:,} repeats; use + or smaller counts"
+        )
     try:
         return regex.compile(text)
     except RecursionError:
-        raise ArgumentError("--ban-pattern is nested too deeply; use fewer brackets") from None
+        raise ArgumentError(f"{option('--ban-pattern')} is nested too deeply; use fewer brackets") from None
     except (regex.error, ValueError, KeyError, OverflowError) as error:  # flags that clash raise the others
-        raise ArgumentError(f"--ban-pattern is not a valid regular expression: {error}") from None
+        raise ArgumentError(f"{option('--ban-pattern')} is not a valid regular expression: {error}") from None

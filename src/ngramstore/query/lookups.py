@@ -1,48 +1,52 @@
-"""The small questions: next words, completions, and how often a phrase occurs."""
+"""The small questions: next words, and how often a phrase occurs."""
 
 from itertools import islice
 
-import numpy as np
-
 from ngramstore.core.vocabulary import BOS, EOS
-from ngramstore.errors import ArgumentError
-from ngramstore.query.outlook import Outlook, mixed
-from ngramstore.query.ranking import Ban, Members, Question, Ranking, rank
-from ngramstore.query.spelling import fold, words_starting
-from ngramstore.query.view import View
-from ngramstore.results import Completion, NextWord, NgramCount, PhraseCount, Prediction, Suggestion
-from ngramstore.text.characters import normalise
-from ngramstore.text.scripts import is_spaceless
-from ngramstore.text.sentences import sentence_ends
-from ngramstore.text.tokens import literal
-
-_NO_STEM = frozenset('.,;:!?"“”‘«»()')
+from ngramstore.db.models import ModelState
+from ngramstore.errors import ArgumentError, option
+from ngramstore.index.source import NgramRows
+from ngramstore.query.blend import Blend
+from ngramstore.query.predictor import Recipe, predictor
+from ngramstore.results import NextWord, NgramCount, PhraseCount, Prediction
+from ngramstore.text.token_kinds import is_word
+from ngramstore.text.tokens import query_tokenizer
 
 
-def counts(view: View, prefix: str, start: bool) -> dict[str, int]:
-    tokens = [BOS] * start + view.tokenizer.prefix(prefix)
-    _require_order(view, len(tokens) + 1, "a word after this prefix makes")
-    return dict(view.table.after(" ".join(tokens), len(tokens) + 1))
+def counts(state: ModelState, rows: NgramRows, prefix: str, start: bool) -> dict[str, int]:
+    tokens = [BOS] * start + query_tokenizer(state.settings).prefix(prefix)
+    _require_order(state, len(tokens) + 1, "a word after this prefix makes")
+    return dict(rows.after(" ".join(tokens), len(tokens) + 1))
 
 
-def count(view: View, phrase: str) -> PhraseCount:
-    tokens = view.tokenizer.tokens(phrase)
+def count(state: ModelState, rows: NgramRows, phrase: str) -> PhraseCount:
+    tokens = query_tokenizer(state.settings).tokens(phrase)
     if not tokens:
         raise ArgumentError("the phrase is empty; give at least one word")
-    _require_order(view, len(tokens), "the phrase has")
-    rows = view.table.among(" ".join(tokens[:-1]), len(tokens), tokens[-1:])
-    found, total = rows[0][1] if rows else 0, view.model.totals[len(tokens) - 1].unmarked
+    _require_order(state, len(tokens), "the phrase has")
+    found, total = rows.count(" ".join(tokens[:-1]), len(tokens), tokens[-1]), state.totals[len(tokens) - 1].unmarked
     return PhraseCount(" ".join(tokens), found, total, found / total if total else 0.0)
 
 
-def top(view: View, n: int, limit: int, markers: bool) -> list[NgramCount]:
-    _require_order(view, n, "-n asks for")
-    rows = view.table.commonest(n, limit or view.model.ngrams, markers)
-    return [NgramCount(f"{prefix} {word}" if prefix else word, found) for prefix, word, found in rows]
+def top(state: ModelState, rows: NgramRows, n: int, limit: int, markers: bool, words_only: bool) -> list[NgramCount]:
+    _require_order(state, n, f"{option('-n')} asks for")
+    limit = min(limit or state.ngrams, state.ngrams)
+    wanted = 20 * limit if words_only else limit
+    while True:
+        commonest = rows.commonest(n, wanted, markers) if limit else []
+        found = (NgramCount(f"{prefix} {word}" if prefix else word, count) for prefix, word, count in commonest)
+        shown = list(islice((each for each in found if not words_only or _has_words_only(each.ngram)), limit))
+        if len(shown) == limit or len(commonest) < wanted:
+            return shown
+        wanted *= 20
 
 
-def _require_order(view: View, n: int, what: str) -> None:
-    name, order = view.model.name, view.model.settings.order
+def _has_words_only(ngram: str) -> bool:
+    return all(token in (BOS, EOS) or is_word(token) for token in ngram.split(" "))
+
+
+def _require_order(state: ModelState, n: int, what: str) -> None:
+    name, order = state.name, state.settings.order
     if n > order:
         raise ArgumentError(
             f"{what} {n} tokens, and model {name!r} has order {order}, so it counts no more than that; "
@@ -50,59 +54,12 @@ def _require_order(view: View, n: int, what: str) -> None:
         )
 
 
-def leading_words(ranking: Ranking, limit: int | None) -> tuple[NextWord, ...]:
-    return tuple(map(NextWord, ranking.words[:limit], ranking.counts, ranking.probabilities[:limit].tolist()))
-
-
-def predict(members: Members, prefix: str, start: bool, question: Question) -> Prediction:
-    ranking = rank(members, [BOS] * start + members[0][0].tokenizer.prefix(prefix), question)
-    words = leading_words(ranking, question.leading or (1 if question.temperature == 0 else None))
-    if question.smoothing == "none" and len(words) == len(ranking.words):
-        rest = 0.0
-    else:
-        rest = max(0.0, 1 - sum(word.probability for word in words))
+def predict(
+    blend: Blend, prefix: str, start: bool, limit: int | None, smoothing: str, temperature: float
+) -> Prediction:
+    recipe = Recipe(smoothing, temperature) if temperature else Recipe(smoothing, top_k=1)
+    ranking = predictor(blend, recipe).ranking([BOS] * start + blend.tokenizer.prefix(prefix), limit)
+    is_all = smoothing == "none" and sum(ranking.counts) == ranking.total
+    rest = 0.0 if is_all else max(0.0, 1 - sum(ranking.probabilities))
+    words = tuple(map(NextWord, ranking.words, ranking.counts, ranking.probabilities))
     return Prediction(" ".join(ranking.prefix), ranking.total, rest, words)
-
-
-def complete(members: Members, text: str, limit: int | None, smoothing: str, ban: Ban | None) -> Completion:
-    context, stem = _typed(members[0][0], text)
-    if stem and smoothing != "none":
-        words = sorted({word for view, _ in members for word in words_starting(view.table, stem)} - {EOS})
-        words = [word for word in words if not (ban and ban(word))]
-        if not words:
-            return Completion(())
-        outlooks = [(Outlook(view, context, smoothing), weight) for view, weight in members]
-        scores, _ = mixed(outlooks, [outlook.trie.vocabulary.ids(words) for outlook, _ in outlooks])
-        order = np.argsort(-scores, kind="stable")[:limit]
-        found = list(zip(map(words.__getitem__, order.tolist()), np.exp(scores[order]).tolist(), strict=True))
-    else:
-        # A ban hides words here without changing the others' probabilities, so ask for more until enough show.
-        leading = None if limit is None else limit + 1
-        while True:
-            ranking = rank(members, context, Question(smoothing, leading=leading))
-            pairs = zip(ranking.words, ranking.probabilities.tolist(), strict=True)
-            wanted = (pair for pair in pairs if pair[0] != EOS and fold(pair[0]).startswith(fold(stem)))
-            found = list(islice((pair for pair in wanted if not (ban and ban(pair[0]))), limit))
-            if leading is None or len(found) == limit or len(ranking.words) != leading:
-                break
-            leading *= 8
-    kind = members[0][0].tokenizer.kind
-    return Completion(tuple(Suggestion(literal(word, kind), probability) for word, probability in found))
-
-
-def _typed(view: View, text: str) -> tuple[list[str], str]:
-    """The tokens of the sentence so far, and the beginning of the word that is being typed."""
-    tokenizer = view.tokenizer
-    text = normalise(text).rpartition("\n")[2]
-    if tokenizer.kind == "chars":
-        return [BOS, *tokenizer.prefix(text)], ""
-    if tokenizer.kind == "words":
-        text += " " * (text[-1:] in _NO_STEM)
-        text = text[([0, *sentence_ends(text + "A" * text[-1:].isspace())])[-1] :]
-    tokens = tokenizer.tokens(text)
-    if not tokens or text[-1].isspace() or is_spaceless(text[-1]):
-        return [BOS, *tokens], ""
-    # In "don'" and "well-", the mark that was just typed is part of the word to come.
-    joined = len(tokens) > 1 and tokens[-1] in "'’-" and text[-2].isalnum()
-    stem = "".join(tokens[-1 - joined :])
-    return [BOS, *tokens[: -1 - joined]], stem

@@ -1,153 +1,157 @@
-"""The distribution of the next word after one context, for one model or a mixture, likeliest word first."""
+"""Lists a distribution's words, likeliest first, without looking at the unlikely ones.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from operator import itemgetter
-from typing import NamedTuple
+Each level's wheel is in order of that level's share, so no word that is yet to be met can beat one that had the next
+entry of every wheel. Words wait in a heap until they beat that ceiling (Fagin's threshold algorithm).
+"""
 
-import numpy as np
+import math
 
-from ngramstore.core.arrays import Array
-from ngramstore.core.sampling import exponent, tempered
-from ngramstore.query.outlook import Outlook, mixed
-from ngramstore.query.trie import ROOT, Trie
-from ngramstore.query.view import View
+from ngramstore.core.kernels import compilable
+from ngramstore.index.layout import NO_ROW, WORD
+from ngramstore.index.vocabulary import NO_WORD, precedes
+from ngramstore.query.distribution import (
+    CURSOR,
+    LEVELS,
+    ROW,
+    WHEEL,
+    Distribution,
+    log_add,
+    mix_in,
+    shared_id,
+    word_score,
+)
+from ngramstore.query.wheels import END, START, log_mass
 
-Members = Sequence[tuple[View, float]]
-"""Models with weights that sum to 1."""
-Ban = Callable[[str], bool]
-
-
-class Ranking(NamedTuple):
-    prefix: Sequence[str]
-    total: int
-    words: Sequence[str]
-    counts: Sequence[int]
-    probabilities: Array
-    """They fall short of 1 by the share of the words that are not listed."""
-
-
-@dataclass(frozen=True)
-class Question:
-    smoothing: str
-    temperature: float = 1.0
-    leading: int | None = None
-    """This many of the likeliest words are enough; None is all that are possible."""
-    ban: Ban | None = None
-    """Banned words are left out, and the rest renormalised."""
-    unknown: bool = True
-    """Whether the unknown word keeps its share. It is never listed."""
+_NEGLIGIBLE = 1e-15
+# A word stays out when those before it reach top-p exactly, but for rounding.
+MARGIN = 1 - 1e-9
 
 
-def rank(members: Members, context: Sequence[str], question: Question) -> Ranking:
-    if question.smoothing == "none":
-        return _observed(members, context, question)
-    return _smoothed(members, context, question)
+@compilable
+def ranks_before(d: Distribution, score: float, word: int, other_score: float, other: int) -> bool:
+    return score > other_score or (score == other_score and precedes(d.words, word, other))
 
 
-def _observed(members: Members, context: Sequence[str], question: Question) -> Ranking:
-    """Straight from the rows, since for one lookup the trie would cost more than the query."""
-    longest = min(len(context), max(view.model.settings.order for view, _ in members) - 1)
-    for length in range(longest, -1, -1):
-        prefix = context[len(context) - length :]
-        text = " ".join(prefix)
-        found = [(rows, weight) for view, weight in members if (rows := view.table.after(text, length + 1))]
-        if found:
+@compilable
+def _push(d: Distribution, score: float, word: int) -> None:
+    heap, place = d.heap, d.heap.size[0]
+    heap.size[0] += 1
+    while place and ranks_before(d, score, word, heap.scores[(place - 1) >> 1], heap.words[(place - 1) >> 1]):
+        heap.scores[place], heap.words[place] = heap.scores[(place - 1) >> 1], heap.words[(place - 1) >> 1]
+        place = (place - 1) >> 1
+    heap.scores[place], heap.words[place] = score, word
+
+
+@compilable
+def _pop(d: Distribution) -> None:
+    scores, words, size = d.heap.scores, d.heap.words, d.heap.size[0] - 1
+    d.heap.size[0], place = size, 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        child += child + 1 < size and ranks_before(d, scores[child + 1], words[child + 1], scores[child], words[child])
+        if not ranks_before(d, scores[child], words[child], scores[size], words[size]):
             break
-    totals = [sum(map(itemgetter(1), rows)) for rows, _ in found]
-    ranked = found[0][0]
-    if len(found) > 1:
-        merged: dict[str, tuple[int, float]] = {}
-        for (rows, weight), total in zip(found, totals, strict=True):
-            for word, count in rows:
-                earlier = merged.get(word, (0, 0.0))
-                merged[word] = earlier[0] + count, earlier[1] + weight * count / total
-        ranked = [(word, *merged[word]) for word in sorted(merged)]
-    if question.ban:
-        ranked = [row for row in ranked if not question.ban(row[0])]
-    if not ranked:
-        return Ranking(prefix, sum(totals), (), (), np.zeros(0))
-    columns = list(zip(*sorted(ranked, key=itemgetter(-1), reverse=True), strict=True))
-    return Ranking(prefix, sum(totals), columns[0], columns[1], tempered(np.log(columns[-1]), question.temperature))
+        scores[place], words[place] = scores[child], words[child]
+        place = child
+    scores[place], words[place] = scores[size], words[size]
 
 
-class _Background:
-    """The words as they rank after a prefix that never had them: one pass for a revision and a temperature."""
-
-    def __init__(self, view: View, trie: Trie, question: Question) -> None:
-        rows = trie.unigram_rows()
-        self.alphabetical = words = trie.word[rows]
-        # Relative to the unknown word, whose probability is the only one that is asked for by context.
-        floor = trie.backoff[ROOT] / view.model.outcomes
-        scores = np.log1p(trie.share[rows] / floor) if question.smoothing == "kneser-ney" else np.zeros(len(rows))
-        self.allowed = np.ones(len(trie.vocabulary), bool)
-        if question.ban:
-            self.allowed[words] = [not question.ban(word) for word in trie.vocabulary.spell(words)]
-        words, scores = words[self.allowed[words]], scores[self.allowed[words]]
-        self.likeliest = words[np.argsort(-scores, kind="stable")]
-        self.peak = float(scores.max())
-        self.weights = np.zeros(len(trie.vocabulary))
-        self.weights[words] = np.exp((scores - self.peak) * exponent(question.temperature))
-        self.mass = float(self.weights.sum())
-        self.places = np.zeros(len(trie.vocabulary), np.int32)
-        self.places[self.alphabetical] = np.arange(len(rows))
-        self.nbytes = 20 * len(trie.vocabulary)
+@compilable
+def _ceiling(d: Distribution) -> tuple[float, int]:
+    """The best score that a word not yet met can have, and the earliest that such a word can be in code-point order."""
+    score, earliest = -math.inf, NO_WORD
+    for number in range(len(d.members)):
+        member, is_open = d.members[number], False
+        for level in range(member.place[LEVELS]):
+            cursor = member.levels[level, CURSOR]
+            member.levels[level, ROW] = NO_ROW
+            if cursor < d.wheels.directory[member.levels[level, WHEEL], END]:
+                row = member.levels[level, ROW] = d.wheels.entries[cursor]
+                word, is_open = shared_id(d, member, member.index.rows[row, WORD]), True
+                if earliest == NO_WORD or precedes(d.words, earliest, word):
+                    earliest = word
+        if is_open:
+            score = mix_in(d, score, member)
+    return score, earliest
 
 
-def _candidates(outlook: Outlook, question: Question) -> tuple[Array, float, float]:
-    """Words that include the likeliest, in code-point order; and for all the others together, a score above
-    the unknown word's and a weight by which its exponential is multiplied."""
-    view, trie, seen = outlook.view, outlook.trie, outlook.seen()
-    if question.smoothing == "softmax" and question.leading is not None and not question.ban:
-        unseen = view.table.first_words(2 * question.leading) if len(seen) < question.leading else []
-        words = trie.vocabulary.ids(sorted({*trie.vocabulary.spell(seen), *unseen})) if unseen else seen
-        return words, 0.0, view.model.outcomes - 1 - len(words)
-    key = question.smoothing, question.temperature, question.ban
-    background = view.derived("background", key, lambda: _Background(view, trie, question))
-    wanted = np.concatenate([seen[background.allowed[seen]], background.likeliest[: question.leading]])
-    words = background.alphabetical[np.unique(background.places[wanted])]
-    others = background.mass - background.weights[words].sum() if len(words) < len(background.likeliest) else 0
-    return words, background.peak, max(others, 0)
+@compilable
+def _meet_more(d: Distribution) -> None:
+    for number in range(len(d.members)):
+        member = d.members[number]
+        for level in range(member.place[LEVELS]):
+            cursor = member.levels[level, CURSOR]
+            if cursor < d.wheels.directory[member.levels[level, WHEEL], END]:
+                member.levels[level, CURSOR] += 1
+                word = shared_id(d, member, member.index.rows[d.wheels.entries[cursor], WORD])
+                if d.met[word] != d.met[NO_WORD]:
+                    d.met[word] = d.met[NO_WORD]
+                    _push(d, word_score(d, word), word)
 
 
-def _whole_vocabulary(outlooks: Sequence[tuple[Outlook, float]], ban: Ban | None) -> tuple[list[str], list[Array]]:
-    """No few words are sure to lead a mixture, so all are candidates."""
+@compilable
+def rank(d: Distribution, limit: int, log_whole: float, share: float) -> int:
+    """Fill `ranked_words` and `ranked_scores`, once the wheels are set, and return how many there are.
 
-    def union() -> list[str]:
-        words: set[str] = set()
-        for outlook, _ in outlooks:
-            rows = outlook.trie.unigram_rows()
-            words.update(outlook.trie.vocabulary.spell(outlook.trie.word[rows]))
-        return sorted(word for word in words if not (ban and ban(word)))
+    It stops at `limit` words, or once their tempered probabilities make up `share` of exp(`log_whole`).
+    """
+    d.met[NO_WORD] += 1
+    d.heap.size[0] = 0
+    for number in range(len(d.members)):
+        member = d.members[number]
+        for level in range(member.place[LEVELS]):
+            member.levels[level, CURSOR] = d.wheels.directory[member.levels[level, WHEEL], START]
+    count, reached = 0, 0.0
+    ceiling, earliest = _ceiling(d)
+    while count < limit and reached < share * MARGIN:
+        if d.heap.size[0] and (
+            earliest == NO_WORD or ranks_before(d, d.heap.scores[0], d.heap.words[0], ceiling, earliest)
+        ):
+            d.ranked_words[count], d.ranked_scores[count] = d.heap.words[0], d.heap.scores[0]
+            if share < 1:
+                reached += math.exp(min(0.0, d.power * d.heap.scores[0] - log_whole))
+            count += 1
+            _pop(d)
+        elif earliest == NO_WORD:
+            break
+        else:
+            _meet_more(d)
+            ceiling, earliest = _ceiling(d)
+    return count
 
-    key = ban, *(outlook.view.model.stamp for outlook, _ in outlooks)
-    words = outlooks[0][0].view.derived("union", key, union)
-    ids = []
-    for outlook, _ in outlooks:
-        outlook.trie.load_vocabulary()
-        ids.append(outlook.view.derived("union ids", key, partial(outlook.trie.vocabulary.ids, words)))
-    return words, ids
+
+@compilable
+def log_allowed(d: Distribution) -> float:
+    """The log of the sum of the allowed words' probabilities, each raised to the power."""
+    total = -math.inf
+    if len(d.members) == 1 or d.power == 1:
+        for number in range(len(d.members)):
+            total = log_add(total, log_mass(d, d.members[number]))
+        return total
+    # A sum raised to a power does not come apart, so the words are added one by one, until the rest cannot matter.
+    limit = 64
+    while True:
+        count, total = rank(d, limit, 0.0, 1.0), -math.inf
+        for place in range(count):
+            total = log_add(total, d.power * d.ranked_scores[place])
+        if count < limit or math.exp(d.power * d.ranked_scores[count - 1] - total) * len(d.met) < _NEGLIGIBLE:
+            return total
+        limit *= 32
 
 
-def _smoothed(members: Members, context: Sequence[str], question: Question) -> Ranking:
-    outlooks = [(Outlook(view, context, question.smoothing), weight) for view, weight in members]
-    if len(outlooks) == 1:
-        only, lift, others = _candidates(outlooks[0][0], question)
-        words, ids = outlooks[0][0].trie.vocabulary.spell(only), [only]
-    else:
-        (words, ids), lift, others = _whole_vocabulary(outlooks, question.ban), 0, 0
-    with_unknown = [np.append(own, [outlook.trie.unknown]) for own, (outlook, _) in zip(ids, outlooks, strict=True)]
-    scores, counts = mixed(outlooks, with_unknown)
-    order = np.argsort(-scores[:-1], kind="stable")
-    probabilities = tempered(scores[order], question.temperature)
-    if question.temperature:
-        # The unlisted words' weight, as a multiple of the likeliest word's.
-        unknown, beta = scores[-1] - scores[order[0]], exponent(question.temperature)
-        unlisted = others * np.exp(beta * min(unknown + lift, 0)) + question.unknown * np.exp(beta * min(unknown, 0))
-        probabilities /= 1 + unlisted * probabilities[0]
-    length = max(outlook.length for outlook, _ in outlooks)
-    total = sum(outlook.total for outlook, _ in outlooks if outlook.length == length)
-    shown = order[: question.leading]
-    listed = list(map(words.__getitem__, shown.tolist()))
-    return Ranking(context[len(context) - length :], total, listed, counts[shown].tolist(), probabilities[: len(shown)])
+@compilable
+def rank_survivors(d: Distribution) -> int:
+    """Rank the words that pass top-k and then top-p, and return how many there are."""
+    if not d.top_k:
+        return rank(d, len(d.met), log_allowed(d) if d.top_p < 1 else 0.0, d.top_p)
+    count = rank(d, d.top_k, 0.0, 1.0)
+    if d.top_p == 1:
+        return count
+    whole = 0.0
+    for place in range(count):
+        whole += math.exp(d.power * (d.ranked_scores[place] - d.ranked_scores[0]))
+    kept, reached = 0, 0.0
+    while kept < count and reached < d.top_p * whole * MARGIN:
+        reached += math.exp(d.power * (d.ranked_scores[kept] - d.ranked_scores[0]))
+        kept += 1
+    return kept

@@ -1,13 +1,23 @@
-"""Finds words whatever their letter case, by key ranges: LIKE has wildcards, and differs between databases."""
+"""Finds words whatever their letter case, apostrophes and accents."""
 
-from collections.abc import Sequence
-from itertools import product
+import re
+import unicodedata
+from bisect import bisect_left, insort
+from collections import defaultdict
+from functools import cache
+from itertools import chain
 
-from ngramstore.core.vocabulary import BOS
-from ngramstore.db.counts import CountTable
+import numpy as np
 
-_LETTERS_VARIED = 3
-_MOST_SPELLINGS = 64
+from ngramstore.core.arrays import Array, placed
+from ngramstore.index.vocabulary import Vocabulary
+
+APOSTROPHES = "'’"
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_ACCENTED = (range(0xC0, 0x530), range(0x1E00, 0x2000), range(0xFB00, 0xFB07))
+_LAST_CHARACTER = "\U0010ffff"
+_BYTES_PER_WORD = 260
+_FEW = 50
 
 
 def fold(word: str) -> str:
@@ -15,30 +25,88 @@ def fold(word: str) -> str:
     return word.casefold().replace("’", "'")
 
 
-def words_starting(table: CountTable, stem: str) -> list[str]:
-    """In code-point order."""
-    variants = [
-        {"'", "’"}
-        if letter in "'’"
-        else {letter, letter.lower(), letter.upper(), letter.upper().lower(), letter.title()}
-        for letter in stem[:_LETTERS_VARIED]
-    ]
-    folded = fold(stem)
-    found = table.words_starting(list(map("".join, product(*variants))))
-    return sorted({word for word in found if fold(word).startswith(folded)})
+def bare(word: str) -> str:
+    """As people type in a hurry: with no capitals, apostrophes or accents."""
+    folded = fold(word).replace("'", "")
+    return (
+        folded
+        if folded.isascii()
+        else unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", folded)))
+    )
 
 
-def respelled(table: CountTable, tokens: Sequence[str]) -> tuple[str, ...] | None:
-    """The commonest n-gram that differs from `tokens` in letter case at most."""
-    found: list[tuple[int, tuple[str, ...]]] = [(0, ())]
-    for n, token in enumerate(tokens, 1):
-        spellings = [word for word in words_starting(table, token) if fold(word) == fold(token)]
-        if n == 1 and token == BOS:
-            found = [(0, (BOS,))]
-            continue
-        found = sorted(
-            (-count, (*prefix, word))
-            for _, prefix in found[:_MOST_SPELLINGS]
-            for word, count, _ in (table.among(" ".join(prefix), n, spellings) if spellings else ())
-        )
-    return found[0][1] if found else None
+@cache
+def _letters_by_bare_form() -> dict[str, list[str]]:
+    letters = list(map(chr, chain(*_ACCENTED)))
+    found = defaultdict(list)
+    for letter, form in zip(letters, bare("\n".join(letters)).split("\n"), strict=True):
+        found[form[:1]].append(letter)
+    return found
+
+
+@cache
+def _initials(letter: str) -> list[str]:
+    form = bare(letter)[:1]
+    cases = {case[0] for each in (letter, form) for case in (each, each.lower(), each.upper(), each.title()) if case}
+    return sorted({*cases, *APOSTROPHES, *_letters_by_bare_form().get(form, ())})
+
+
+def initials(stem: str) -> list[str]:
+    """The characters that a word which matches this stem can start with."""
+    return _initials((stem.lstrip(APOSTROPHES) or stem)[0])
+
+
+class Spellings:
+    """The words of a vocabulary in *groups*, each of the spellings that differ only in case or apostrophe."""
+
+    def __init__(self, words: Vocabulary) -> None:
+        self._words = words
+        self._known = 0
+        self._groups: dict[str, list[int]] = {}
+        self.next_in_group: Array = np.zeros(1, np.int32)
+        """For each word, another of its group, so that each group is a ring."""
+        self.largest_group = 1
+        self._unsorted: dict[str, list[tuple[str, int]]] = defaultdict(list)
+        self._sorted: dict[str, tuple[list[tuple[str, int]], Array]] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_WORD * self._known
+
+    def refresh(self) -> None:
+        if self._known == self._words.size:
+            return
+        text = "\n".join(self._words.after(self._known))
+        numbers = range(self._known + 1, self._words.size + 1)
+        ring = self.next_in_group = placed(self.next_in_group, numbers[0], np.array(numbers))
+        for word, folded, form in zip(numbers, fold(text).split("\n"), bare(text).split("\n"), strict=True):
+            if group := self._groups.get(folded):
+                ring[group[-1]], ring[word] = word, group[0]
+                group.append(word)
+                self.largest_group = max(self.largest_group, len(group))
+            else:
+                self._groups[folded] = [word]
+                self._unsorted[form[:1]].append((form, word))
+                if folded[0] == "'":
+                    self._unsorted["'"].append((folded, word))
+        self._known = self._words.size
+
+    def variants(self, token: str) -> list[str]:
+        self.refresh()
+        return self._words.spell(self._groups.get(fold(token), ()))
+
+    def starting(self, stem: str) -> Array:
+        """One word of each group that matches the stem."""
+        self.refresh()
+        form = bare(stem) or fold(stem)
+        forms, words = self._sorted.get(form[0], ([], np.zeros(0, np.int32)))
+        if new := self._unsorted.pop(form[0], None):
+            if len(new) < _FEW:
+                for entry in new:
+                    words = np.insert(words, bisect_left(forms, entry), entry[1])
+                    insort(forms, entry)
+            else:
+                forms = sorted(forms + new)
+                words = np.array([word for _, word in forms], np.int32)
+            self._sorted[form[0]] = forms, words
+        return words[bisect_left(forms, (form,)) : bisect_left(forms, (form + _LAST_CHARACTER,))]

@@ -4,17 +4,20 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from ngramstore.core.arrays import Array, run_starts
 from ngramstore.errors import InputError, PerplexityError
+from ngramstore.index.source import IndexSource
 from ngramstore.inputs.documents import opened
 from ngramstore.inputs.options import ReadOptions
 from ngramstore.inputs.walk import Walk
-from ngramstore.query.view import View
 from ngramstore.results import Perplexity
-from ngramstore.scoring.tokens import batch_chars, score_lines
+from ngramstore.scoring.lines import LineScorer, line_scorer
+from ngramstore.scoring.sentences import BATCH_CHARS, CHARS_PER_TOKEN
+from ngramstore.scoring.tokens import TOKENS
 from ngramstore.text.blocks import text_blocks
 from ngramstore.text.sentences import Block, split_sentences
 
@@ -32,6 +35,9 @@ class _Document:
         return Perplexity(self.name, overall, known, log10, int(sentences), int(tokens), int(unknown))
 
 
+Batch = list[tuple[_Document, str]]
+
+
 def _perplexity(log10: float, tokens: float) -> float:
     if not tokens:
         return math.nan
@@ -39,25 +45,23 @@ def _perplexity(log10: float, tokens: float) -> float:
 
 
 class PerplexityRun:
-    def __init__(self, view: View, smoothing: str, each: Callable[[Perplexity], None] | None) -> None:
-        view.require_text()
-        self._view = view
+    def __init__(
+        self, source: IndexSource, name: str, smoothing: str, each: Callable[[Perplexity], None] | None
+    ) -> None:
+        self._source = source
+        self._names = [name]
         self._smoothing = smoothing
         self._each = each
         self._total = _Document(None)
         self._open: deque[_Document] = deque()
-        self._waiting: list[tuple[_Document, str]] = []
 
     def run(self, walk: Walk, options: ReadOptions) -> Perplexity:
-        size = 0
-        for document, text in self._texts(walk, options):
-            self._waiting.append((document, text))
-            size += len(text) + 100
-            if size >= batch_chars(self._view):
-                self._score()
-                size = 0
-        self._score()
-        self._report(at_end=True)
+        tokenizer = self._source.read(self._names, lambda indexes: indexes[0].tokenizer.kind)
+        for batch, sums in self._scored(_batches(self._texts(walk, options, tokenizer))):
+            for (document, _), own in zip(batch, sums, strict=True):
+                document.sums += own
+            self._report(until=batch[-1][0])
+        self._report(until=None)
         result = self._total.result()
         if walk.report.failures:
             raise PerplexityError(walk.report.failures, result)
@@ -65,15 +69,40 @@ class PerplexityRun:
             raise InputError("found no text to score; check the paths")
         return result
 
-    def _texts(self, walk: Walk, options: ReadOptions) -> Iterator[tuple[_Document, str]]:
+    def _scored(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Array]]:
+        """All from one state of the model. Input is held until it ends, or proves large enough to pin the index for."""
+        held: list[Batch] = []
+        tokens = 0
+        for batch in batches:
+            held.append(batch)
+            tokens += sum(len(text) for _, text in batch) // CHARS_PER_TOKEN
+            if self._source.is_bulk(self._names, tokens):
+                with self._source.pinned(self._names) as [index]:
+                    lines = LineScorer(index)
+                    yield from ((each, self._sums(lines, each)) for each in chain(held, batches))
+                return
+        yield from self._source.read(
+            self._names, lambda indexes: [(each, self._sums(line_scorer(indexes[0]), each)) for each in held], tokens
+        )
+
+    def _sums(self, lines: LineScorer, batch: Batch) -> Array:
+        texts = [text for _, text in batch]
+        size = lines.score("\n".join(texts), self._smoothing)
+        counts = np.asarray(lines.line_counts)[:size]
+        per_sentence = np.column_stack([np.ones(size), counts, np.asarray(lines.line_sums)[:size]])
+        per_sentence[counts[:, TOKENS] == 1] = 0  # a blank line is no sentence
+        starts = run_starts(np.array([text.count("\n") + 1 for text in texts[:-1]] + [0]))
+        sums: Array = np.add.reduceat(per_sentence, starts)
+        return sums
+
+    def _texts(self, walk: Walk, options: ReadOptions, tokenizer: str) -> Iterator[tuple[_Document, str]]:
         for file in walk:
             try:
-                with opened(file, options, self._view.tokenizer.kind) as reader:
+                with opened(file, options, tokenizer) as reader:
                     if reader.has_records and self._each:
                         for record in reader.records():
-                            yield from self._document(
-                                f"{file.name}#{record.key}", text_blocks(record.texts, reader.split)
-                            )
+                            blocks = text_blocks(record.texts, reader.split)
+                            yield from self._document(f"{file.name}#{record.key}", blocks)
                     else:
                         yield from self._document(file.name, reader.blocks())
             except (OSError, InputError) as error:
@@ -86,25 +115,24 @@ class PerplexityRun:
             yield document, split_sentences(block)
         document.whole = True
 
-    def _score(self) -> None:
-        if not self._waiting:
-            return
-        documents, texts = zip(*self._waiting, strict=True)
-        self._waiting = []
-        scored = score_lines(self._view, "\n".join(texts), self._smoothing)
-        per_token = (scored.unknown, scored.log10, np.where(scored.unknown, 0, scored.log10))
-        per_sentence = np.array([np.ones(len(scored.sizes)), scored.sizes, *map(scored.per_sentence, per_token)])
-        per_sentence[:, scored.sizes == 1] = 0  # a blank line is no sentence
-        starts = run_starts(np.array([text.count("\n") + 1 for text in texts]))
-        for document, sums in zip(documents, np.add.reduceat(per_sentence, starts, axis=1).T, strict=True):
-            document.sums += sums
-        self._report(at_end=False)
-
-    def _report(self, at_end: bool) -> None:
+    def _report(self, until: _Document | None) -> None:
         """Close the documents that nothing more will come from. One that broke off counts for nothing."""
-        while len(self._open) > (not at_end):
+        while self._open and self._open[0] is not until:
             document = self._open.popleft()
             if document.whole:
                 self._total.sums += document.sums
                 if self._each:
                     self._each(document.result())
+
+
+def _batches(texts: Iterable[tuple[_Document, str]]) -> Iterator[Batch]:
+    batch: Batch = []
+    size = 0
+    for document, text in texts:
+        batch.append((document, text))
+        size += len(text) + 100
+        if size >= BATCH_CHARS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,84 +1,76 @@
 """Joins tokens back into prose: spacing by script, and quotes and brackets that balance."""
 
-from itertools import groupby, pairwise
-from operator import itemgetter
-
-import numpy as np
-
-from ngramstore.core.arrays import Array, run_starts
-from ngramstore.core.vocabulary import PerWord, Vocabulary
 from ngramstore.text.balancing import MARKS, Balance
 from ngramstore.text.token_kinds import CURRENCY, DASH, DIGIT, HUGS_LEFT, HUGS_RIGHT, SPACED_DASHES, classify
 from ngramstore.text.tokens import literal
 
+_BYTES_PER_TOKEN = 200
 
-class Joiner:
-    def __init__(self, kind: str, vocabulary: Vocabulary) -> None:
-        self._kind = kind
-        self._bare = PerWord(vocabulary, lambda token: literal(token, kind), object)
-        self._spaced = PerWord(vocabulary, lambda token: " " + literal(token, kind), object)
-        self._kinds = PerWord(vocabulary, classify, np.int16)
-        self._is_mark = PerWord(vocabulary, MARKS.__contains__, bool)
-        self.least_chars = PerWord(
-            vocabulary, lambda token: 0 if token in MARKS else len(literal(token, kind).strip()), np.int32
-        )
-        """A length that each token is sure to add to its sentence."""
 
-    def join(self, ids: Array, sizes: Array, prompt: str, prompt_tokens: list[str]) -> list[str]:
-        """Sentences from runs of ids, each after the prompt, which stays as it was typed."""
-        starts = run_starts(sizes)
-        if self._kind == "words":
-            pieces, repairs = self._prose(ids, starts, sizes, prompt, prompt_tokens)
-        else:
-            pieces, repairs = self._bare(ids) if self._kind == "chars" else self._spaced(ids), {}
-        listed = pieces.tolist()
-        texts = [prompt + "".join(listed[start:end]) for start, end in pairwise([*starts.tolist(), len(ids)])]
-        for sentence, (opening, ending) in repairs.items():
-            texts[sentence] = opening + texts[sentence].lstrip() + ending
-        return list(map(str.strip, texts))
+class Opening:
+    """Text that a sentence starts with, which stays as it was typed."""
 
-    def _prose(
-        self, ids: Array, starts: Array, sizes: Array, prompt: str, prompt_tokens: list[str]
-    ) -> tuple[Array, dict[int, tuple[str, str]]]:
-        """Each token with the space before it, if any; and, by sentence, the marks to put before and after it."""
-        filled = sizes > 0
-        firsts, lasts = starts[filled], (starts + sizes - 1)[filled]
-        opening = Balance.after(prompt, prompt_tokens)
-        kinds = self._kinds(ids)
-        before, after = np.roll(kinds, 1), np.roll(kinds, -1)
-        before[firsts] = classify(prompt_tokens[-1]) if prompt_tokens else 0
-        after[lasts] = -1
-        spaced_dashes = (before | np.maximum(after, 0)) & SPACED_DASHES != 0
-        tight_dashes = (kinds & DASH != 0) & ~spaced_dashes
-        hugs_left = (kinds & HUGS_LEFT != 0) | tight_dashes
-        priced = (kinds & CURRENCY != 0) & (np.maximum(after, 0) & DIGIT != 0)
-        hugs_right = (kinds & HUGS_RIGHT != 0) | tight_dashes | priced
+    def __init__(self, text: str, tokens: list[str]) -> None:
+        self.text = text
+        self.tokens = tokens
+        self.balance = Balance.after(text, tokens)
+        self.last_kind = classify(tokens[-1]) if tokens else 0
 
-        repairs = dict.fromkeys(range(len(sizes)), ("", opening.closing())) if opening.open else {}
-        marks = self._is_mark(ids).nonzero()[0]
-        owners = starts.searchsorted(marks, side="right") - 1
-        columns = (owners, marks, self._bare(ids[marks]), before[marks], after[marks])
-        openers, closers, spellings = [], [], []
-        for sentence, group in groupby(zip(*(column.tolist() for column in columns), strict=True), itemgetter(0)):
-            balance = opening.copy()
-            met = list(group)
-            unpaired: set[str] = set()
-            for _, _, mark, _, _ in met:
-                unpaired ^= {mark}
-            for _, index, mark, previous, following in met:
-                opens, spelling = balance.meet(mark, previous, following, mark in unpaired)
-                if opens:
-                    openers.append(index)
-                else:
-                    closers.append(index)
-                    spellings.append(spelling)
-            repairs[sentence] = balance.supplied or "", balance.closing()
-        hugs_right[openers] = True
 
-        follows_hug = np.roll(hugs_right, 1)
-        follows_hug[firsts] = opening.hugs_next
-        tight = hugs_left | follows_hug
-        pieces = self._spaced(ids)
-        pieces[tight] = self._bare(ids[tight])
-        pieces[closers] = spellings
-        return pieces, repairs
+class _Kinds(dict[str, int]):
+    def __missing__(self, token: str) -> int:
+        kind = self[token] = classify(token)
+        return kind
+
+
+class Joiner(dict[str, str]):
+    """Remembers each token as it is written after an ordinary word, with the space before it if it has one."""
+
+    def __init__(self, tokenizer: str) -> None:
+        self._tokenizer = tokenizer
+        self._kinds = _Kinds()
+        self._awkward: set[str] = set()
+        """The tokens whose spacing, or their neighbour's, depends on what is beside them."""
+
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_PER_TOKEN * len(self)
+
+    def __missing__(self, token: str) -> str:
+        written = literal(token, self._tokenizer)
+        is_tight = self._tokenizer == "chars"
+        if self._tokenizer == "words":
+            is_tight = bool(self._kinds[token] & HUGS_LEFT)
+            if token in MARKS or self._kinds[token] & (HUGS_RIGHT | DASH | CURRENCY):
+                self._awkward.add(token)
+        written = self[token] = written if is_tight else " " + written
+        return written
+
+    def join(self, tokens: list[str], opening: Opening) -> str:
+        pieces = list(map(self.__getitem__, tokens))
+        if self._tokenizer != "words" or (self._awkward.isdisjoint(tokens) and not opening.tokens):
+            return (opening.text + "".join(pieces)).strip()
+        balance = opening.balance.copy()
+        hugging = [-1] if opening.balance.hugs_next else []
+        closers: list[tuple[int, str]] = []
+        for place in [place for place, token in enumerate(tokens) if token in self._awkward]:
+            token, kind = tokens[place], self._kinds[tokens[place]]
+            before = self._kinds[tokens[place - 1]] if place else opening.last_kind
+            after = self._kinds[tokens[place + 1]] if place + 1 < len(tokens) else -1
+            following = max(after, 0)
+            if token in MARKS:
+                opens, spelling = balance.meet(token, before, after, unpaired=tokens.count(token) % 2 == 1)
+                if not opens:
+                    closers.append((place, spelling))
+                if opens or kind & HUGS_RIGHT:
+                    hugging.append(place)
+            elif kind & DASH and not (before | following) & SPACED_DASHES:
+                hugging += [place - 1, place]
+            elif kind & HUGS_RIGHT or (kind & CURRENCY and following & DIGIT):
+                hugging.append(place)
+        for place in hugging:
+            if place + 1 < len(pieces):
+                pieces[place + 1] = pieces[place + 1].removeprefix(" ")
+        for place, spelling in closers:
+            pieces[place] = spelling
+        return ((balance.supplied or "") + (opening.text + "".join(pieces)).lstrip() + balance.closing()).strip()

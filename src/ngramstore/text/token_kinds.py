@@ -39,3 +39,8 @@ def classify(token: str) -> int:
         if pattern.match(token):
             kind |= flags
     return kind
+
+
+def is_word(token: str) -> bool:
+    """Whether it has a letter or a digit, and so is not just punctuation."""
+    return any(map(str.isalnum, token))

@@ -5,13 +5,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import regex
 
-from ngramstore.core.arrays import Array, distinct_ids, placed, ranges
-from ngramstore.core.vocabulary import BOS, EOS, Vocabulary
+from ngramstore.core.arrays import Array, placed
+from ngramstore.core.settings import Settings
+from ngramstore.core.vocabulary import Vocabulary
 from ngramstore.text.characters import clean, normalise
 from ngramstore.text.scripts import ABBREVIATIONS, LETTER, SPACELESS, WIDE_PUNCTUATION
 
@@ -24,6 +25,7 @@ _CAPITAL_UNKNOWN = re.compile(r"(?<!\S)(?=\\*<UNK>(?!\S))")
 _BLANK_LINES = re.compile("\n\n+")
 _PLAIN_MARKS = ',;!?"'
 # Most pieces of a text are repeats, so each is tokenised once. This is roughly what keeping one costs.
+_RECENT_PIECES = 8192
 _BYTES_PER_PIECE = 200
 _BYTES_PER_CHARACTER = 4
 
@@ -68,6 +70,7 @@ class Tokenizer:
         self.memory = memory
         self.kind = kind
         self.lowercase = lowercase
+        self._cut_recent = lru_cache(maxsize=min(memory // _BYTES_PER_PIECE, _RECENT_PIECES))(self.cut)
         self.clear()
 
     def clear(self) -> None:
@@ -75,8 +78,11 @@ class Tokenizer:
         self._tokenised: Array = np.zeros(0, object)
         self.nbytes = 0
 
-    def _tokenise(self, piece: str) -> str:
+    def cut(self, piece: str) -> str:
+        """The tokens of a stretch of text that has no space or line break, with a space after each."""
         text = piece.lower() if self.lowercase else piece
+        if self.kind != "chars" and text.isascii() and text.isalnum() and len(text) <= MAX_TOKEN_BYTES:
+            return text + " "
         if self.kind == "words" and len(text) * 4 <= MAX_TOKEN_BYTES:
             # The pattern would give the same for a plain word with plain marks after it, but far more slowly.
             word = text.rstrip(_PLAIN_MARKS)
@@ -84,7 +90,10 @@ class Tokenizer:
                 word = word[:-1]
             if word.isascii() and word.isalnum():
                 return " ".join([word, *text[len(word) :], ""])
-        return piece if piece == "\n" else "".join([" ".join(self._cut(part)) + " " for part in clean(text).split()])
+        if not (text.isascii() and text.isprintable()):
+            text = normalise(piece)
+            text = clean(text.lower() if self.lowercase else text)
+        return "".join([" ".join(self._cut(part)) + " " for part in text.split()])
 
     def _cut(self, part: str) -> list[str]:
         if self.kind == "words":
@@ -106,7 +115,9 @@ class Tokenizer:
         known = len(self._pieces)
         numbers = self._pieces.ids_of_text((text + "\n").replace("\n", " \n "))
         if new := self._pieces.words[known:]:
-            self._tokenised = placed(self._tokenised, known, list(map(self._tokenise, new)))
+            self._tokenised = placed(
+                self._tokenised, known, [piece if piece == "\n" else self.cut(piece) for piece in new]
+            )
             self.nbytes += _BYTES_PER_CHARACTER * sum(map(len, new)) + _BYTES_PER_PIECE * len(new)
         return numbers
 
@@ -116,22 +127,6 @@ class Tokenizer:
         tokenised = "".join(self._tokenised.take(numbers).tolist())
         return tokenised.replace(f" {SPACE} \n" if self.kind == "chars" else " \n", "\n")
 
-    def ids(self, text: str, vocabulary: Vocabulary) -> Array:
-        """The ids of the tokens of `lines(text)`, each line between markers, without spelling it all out."""
-        numbers = self._numbered(text)
-        distinct, places = distinct_ids(numbers, len(self._pieces))
-        # Each distinct piece is numbered once, after an end marker that shows where it starts. A line break
-        # keeps that marker and adds an opening one; the last of those is rolled round to the front.
-        spelled = (f"{EOS} " + f"{EOS} ".join(self._tokenised.take(distinct).tolist()) + EOS).replace("\n", f"{BOS} ")
-        tokens = vocabulary.ids_of_text(spelled)
-        edges = (tokens == vocabulary[EOS]).nonzero()[0]
-        breaks = distinct == self._pieces["\n"]
-        starts, sizes = edges[:-1] + ~breaks, np.diff(edges) - ~breaks
-        ids: Array = np.roll(tokens.take(ranges(starts.take(places), sizes.take(places))), 1)
-        if self.kind == "chars":
-            ids = ids[(ids != vocabulary[SPACE]) | (np.roll(ids, -1) != vocabulary[EOS])]
-        return ids
-
     def sentences(self, text: str) -> str:
         """Tokenised text of the lines of `text` that hold a token."""
         lines = self.lines(text)
@@ -139,12 +134,23 @@ class Tokenizer:
 
     def tokens(self, text: str) -> list[str]:
         """The tokens of a query, as tables spell them."""
-        return self.lines(normalise(text).replace("\n", " ")).split()
+        tokens = "".join(map(self._cut_recent, text.replace("\n", " ").split(" "))).split()
+        return tokens[:-1] if self.kind == "chars" else tokens
 
     def prefix(self, text: str) -> list[str]:
         """The same for text that will be continued, where a `chars` model's last space matters."""
         tokens = self.tokens(text)
         return [*tokens, SPACE] if self.kind == "chars" and tokens and text[-1].isspace() else tokens
+
+
+def query_tokenizer(settings: Settings) -> Tokenizer:
+    """For a few words. It remembers none, so that no user's text outlives its model."""
+    return _forgetful(settings.tokenizer, settings.lowercase)
+
+
+@cache
+def _forgetful(kind: str, lowercase: bool) -> Tokenizer:
+    return Tokenizer(kind, lowercase, memory=0)
 
 
 def literal(token: str, kind: str) -> str:

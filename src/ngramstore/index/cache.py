@@ -1,0 +1,271 @@
+"""Keeps an index for each model of a database, shared by all threads, and up to date with every client's writes."""
+
+import os
+import threading
+import time
+import weakref
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from ngramstore.core.kernels import SECONDS_PER_STEP, Kernel
+from ngramstore.core.stored_tokens import unpack
+from ngramstore.db import models
+from ngramstore.db.connection import Connection
+from ngramstore.db.counts import CountTable
+from ngramstore.db.database import Database
+from ngramstore.db.models import ModelState
+from ngramstore.errors import ArgumentError, GenerationError
+from ngramstore.index.building import STEPS_PER_ROW, build_index
+from ngramstore.index.following import learn_sentences
+from ngramstore.index.index import Index
+from ngramstore.index.partial import PartialIndex
+from ngramstore.index.source import NgramRows
+
+T = TypeVar("T")
+
+# What things cost, roughly. Only speed depends on these.
+_SECONDS_PER_ROW = 0.35e-6
+_SECONDS_TO_COMPILE = 0.4
+_SECONDS_PER_FETCHED_TOKEN = 40e-6
+_ROWS_PER_FOLLOWED_TOKEN = 100
+_ALWAYS_FOLLOWED = 2000
+_SPARE = 0.125
+_BULK_TOKENS = 20_000
+_CALLS_BETWEEN_WEIGHINGS, _SECONDS_WORTH_WEIGHING = 256, 0.002
+
+
+def is_worth_reading_whole(state: ModelState, seconds: float) -> bool:
+    """Once fetching has cost as much as reading it all would have, the total is at most twice the best possible."""
+    compiled = state.ngrams * _SECONDS_PER_ROW + (0 if Kernel.compiling else _SECONDS_TO_COMPILE)
+    return seconds > min(compiled, state.ngrams * STEPS_PER_ROW * SECONDS_PER_STEP)
+
+
+@dataclass
+class _Entry:
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    building: threading.RLock = field(default_factory=threading.RLock)
+    index: Index | None = None
+    fetching_seconds: float = 0.0
+    last_call: int = 0
+
+
+class IndexCache:
+    """An `IndexSource` for a database."""
+
+    def __init__(self, database: Database, memory: int) -> None:
+        self._database = database
+        self._memory = memory
+        self.files = database.backend.files
+        self._entries: dict[str, _Entry] = {}
+        self._calls = 0
+        self.events: Counter[str] = Counter()
+        """How often an index was started, built whole, followed, copied or dropped."""
+        _CACHES.add(self)
+
+    def close(self) -> None:
+        self._entries = {}
+
+    def discard(self, name: str) -> None:
+        self._entries.pop(name, None)
+
+    def _entry(self, name: str) -> _Entry:
+        return self._entries.get(name) or self._entries.setdefault(name, _Entry())
+
+    def read_rows(self, name: str, work: Callable[[ModelState, NgramRows], T], repeatable: bool = True) -> T:
+        def call(connection: Connection) -> T:
+            index = self._entries[name].index if name in self._entries else None
+            state = index.state if index and index.state.stamp == models.stamp(connection, name) else None
+            state = state or models.require(connection, name)
+            return work(state, CountTable(connection, state.id))
+
+        return self._database.read(call, [name], repeatable)
+
+    def read(self, names: Sequence[str], work: Callable[[list[Index]], T], tokens: int = 0, text: bool = False) -> T:
+        entry = self._entry(names[0])
+        self._calls = entry.last_call = self._calls + 1
+        if self._calls % _CALLS_BETWEEN_WEIGHINGS == 0:
+            self._trim()
+        if len(names) == 1 and (index := entry.index) and index.is_whole and (index.text is not None or not text):
+            stamp = self._database.stamp(names[0])
+            with entry.lock:
+                if entry.index is index and index.state.stamp == stamp:
+                    return work([index])
+        seconds = tokens * _SECONDS_PER_FETCHED_TOKEN
+        for name in names:
+            if self._wants_whole(name, seconds):
+                self._build(name, wait=False)
+        return self._read(names, work, text)
+
+    def _wants_whole(self, name: str, seconds: float) -> bool:
+        entry = self._entry(name)
+        if (index := entry.index) and index.is_whole:
+            return False
+        if not index and seconds < 0.01:
+            return False
+        state = index.state if index else self.read_rows(name, lambda state, _: state)
+        return is_worth_reading_whole(state, entry.fetching_seconds + seconds)
+
+    def is_bulk(self, names: Sequence[str], tokens: int) -> bool:
+        def is_whole_or_due(name: str) -> bool:
+            index = self._entry(name).index
+            return bool(index and index.is_whole) or self._wants_whole(name, tokens * _SECONDS_PER_FETCHED_TOKEN)
+
+        return tokens > _BULK_TOKENS and all(map(is_whole_or_due, names))
+
+    def _read(self, names: Sequence[str], work: Callable[[list[Index]], T], text: bool, whole: bool = False) -> T:
+        entries = list(map(self._entry, names))
+
+        def call(connection: Connection) -> T:
+            indexes = [self._current(connection, *pair, whole, text) for pair in zip(names, entries, strict=True)]
+            start, compiling = time.perf_counter(), Kernel.seconds_compiling
+            try:
+                return work(indexes)
+            except BaseException as error:
+                for entry, index in zip(entries, indexes, strict=True):
+                    if not (index.is_whole or isinstance(error, ArgumentError | GenerationError)):
+                        entry.index = None  # a fetch may have broken off halfway
+                raise
+            finally:
+                seconds = time.perf_counter() - start - (Kernel.seconds_compiling - compiling)
+                for entry in entries:
+                    entry.fetching_seconds += seconds
+                if seconds > _SECONDS_WORTH_WEIGHING:
+                    self._trim()
+
+        # The transaction begins under the locks, so that it never sees an older state than the indexes have.
+        with ExitStack() as locks:
+            for _, entry in sorted(zip(names, entries, strict=True), key=lambda pair: pair[0]):
+                locks.enter_context(entry.lock)
+            return self._database.read(call, names)
+
+    def _current(self, connection: Connection, name: str, entry: _Entry, whole: bool, text: bool) -> Index:
+        index, entry.index = entry.index, None  # until it is known to be right
+        if index is None or index.state.stamp != models.stamp(connection, name):
+            state = models.require(connection, name)
+            table = CountTable(connection, state.id)
+            index = index and self._followed(index, state, table)
+            if index is None:
+                index, entry.fetching_seconds = PartialIndex(state, self._memory), 0.0
+                self.events["started"] += 1
+        table = CountTable(connection, index.state.id)
+        if whole and not index.is_whole:
+            index = self._whole(index.state, table)
+        if isinstance(index, PartialIndex):
+            index.table = table
+        if text and index.text is None and not index.state.counts_only:
+            index.text = list(table.stored_tokens())
+        entry.index = index
+        return index
+
+    def _followed(self, index: Index, state: ModelState, table: CountTable) -> Index | None:
+        """The index at a later state, or None if more has happened than a little learning."""
+        old = index.state
+        learned = state.totals[0].total - old.totals[0].total
+        little = max(_ALWAYS_FOLLOWED, old.ngrams // _ROWS_PER_FOLLOWED_TOKEN if index.is_whole else 0)
+        if (
+            (state.id, state.lineage) != (old.id, old.lineage)
+            or state.next_id < old.next_id
+            or not 0 <= learned <= little
+        ):
+            self.events["dropped"] += 1
+            return None
+        chunks = list(table.stored_tokens(old.next_id))
+        sentences = [line.split(" ") for data in chunks for line in unpack(data).split("\n")[:-1]]
+        if sum(map(len, sentences)) + len(sentences) != learned:  # such as in a backup that went another way
+            self.events["dropped"] += 1
+            return None
+        if index.pins:
+            index = index.copy()
+            self.events["copied"] += 1
+        if isinstance(index, PartialIndex):
+            index.table = table
+            index.refresh(sentences)
+        else:
+            learn_sentences(index, sentences)
+        index.set_state(state)
+        if index.text is not None:
+            index.text += chunks
+        self.events["followed"] += 1
+        return index
+
+    def _whole(self, state: ModelState, table: CountTable, spare: float = _SPARE) -> Index:
+        self.events["built"] += 1
+        return build_index(state, table, self._memory, spare)
+
+    def _read_whole(self, name: str, spare: float) -> Index:
+        def work(connection: Connection) -> Index:
+            state = models.require(connection, name)
+            return self._whole(state, CountTable(connection, state.id), spare)
+
+        return self._database.read(work, [name])
+
+    @contextmanager
+    def as_built(self, name: str) -> Iterator[Index]:
+        yield self._read_whole(name, spare=0)
+
+    def _build(self, name: str, wait: bool) -> None:
+        """Other threads go on with the partial index meanwhile."""
+        entry = self._entry(name)
+        if not entry.building.acquire(blocking=wait):
+            return
+        try:
+            if not (entry.index and entry.index.is_whole):
+                index = self._read_whole(name, _SPARE)
+                with entry.lock:
+                    entry.index = index
+                self._trim()
+        finally:
+            entry.building.release()
+
+    @contextmanager
+    def pinned(self, names: Sequence[str], text: bool = False) -> Iterator[list[Index]]:
+        pin = object()
+
+        def hold(indexes: list[Index]) -> list[Index]:
+            for index in indexes:
+                index.pins.add(pin)
+            return indexes
+
+        for name in names:
+            self._entry(name).last_call = self._calls
+            self._build(name, wait=True)
+        indexes = self._read(names, hold, text, whole=True)
+        try:
+            yield indexes
+        finally:
+            for index in indexes:
+                index.pins.discard(pin)
+
+    def _trim(self) -> None:
+        """Keep to the budget: the models used longest ago go first, and last what was derived from the latest."""
+        room = self._memory
+        for place, entry in enumerate(sorted(self._entries.values(), key=lambda entry: -entry.last_call)):
+            if entry.lock.acquire(blocking=False):
+                try:
+                    if (index := entry.index) and index.nbytes > room:
+                        if place or not index.is_whole:
+                            entry.index = None
+                        else:
+                            index.drop_derived()
+                    room -= entry.index.nbytes if entry.index else 0
+                finally:
+                    entry.lock.release()
+
+
+_CACHES: weakref.WeakSet[IndexCache] = weakref.WeakSet()
+
+
+def _at_fork(in_child: bool) -> None:
+    for cache in list(_CACHES):
+        for name, entry in list(cache._entries.items()):
+            if entry.index and entry.index.mapped:  # both processes have the same file, so neither may change it
+                entry.index.pins.add("forked")
+            if in_child:  # a thread that was in a call is not here to finish it
+                cache._entries[name] = _Entry(index=entry.index if entry.lock.acquire(blocking=False) else None)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=lambda: _at_fork(False), after_in_child=lambda: _at_fork(True))
