@@ -35,6 +35,7 @@ def top(
     n: Annotated[int, Option("-n", metavar="N", help="The n-grams' length.")] = 1,
     top: o.Top = 10,
     markers: Annotated[bool, Option("--markers", help="Include n-grams with <s> or </s>.")] = False,
+    words_only: o.WordsOnly = False,
     database: o.OneModel,
     json: o.Json = False,
 ) -> None:
@@ -43,7 +44,7 @@ def top(
     Example: ngramstore top -n 2 --top 5
     """
     with database.open_model() as source:
-        found = source.top(n, top=top, markers=markers)
+        found = source.top(n, top=top, markers=markers, words_only=words_only)
     if json:
         show_json(listing("top", found))
     else:
@@ -108,7 +109,7 @@ def export(
     *,
     format: Annotated[
         str | None,
-        Option(metavar="KIND", help="counts, csv, parquet or arpa; else as --output ends, or counts."),
+        Option(metavar="KIND", help="counts, csv, parquet, arpa or snapshot; else as --output ends, or counts."),
     ] = None,
     output: Annotated[
         str,
@@ -119,14 +120,16 @@ def export(
             help="A file, which .gz, .bz2, .xz or .zst compresses, or - for standard output.",
         ),
     ] = "-",
-    min_count: Annotated[int | None, Option(metavar="N", help="Leave out rarer n-grams. Not for arpa.")] = None,
+    min_count: Annotated[
+        int | None, Option(metavar="N", help="Leave out rarer n-grams. Not for arpa or snapshot.")
+    ] = None,
     database: o.ModelToRead,
 ) -> None:
-    """Write the counts, or the Kneser-Ney model, for other programs.
+    """Write the counts, or the Kneser-Ney model, for other programs, or a snapshot that --db opens at once.
 
     Example: ngramstore export --format arpa --output model.arpa
     """
-    if format == "parquet" and output == "-" and sys.stdout.isatty():
-        raise ArgumentError("Parquet is not for a terminal; name a file with --output")
+    if format in ("parquet", "snapshot") and output == "-" and sys.stdout.isatty():
+        raise ArgumentError(f"--format {format} is not for a terminal; name a file with --output")
     with database.open_model() as source:
         source.export(sys.stdout.buffer if output == "-" else output, format=format, min_count=min_count)

@@ -21,9 +21,9 @@ class Database:
     timeout: Annotated[
         float | None, Described("The longest wait for another writer; no limit unless given.", "SECONDS")
     ] = None
-    db: Annotated[str, Described("A SQLite file or a Postgres URL.", "PATH|URL", variable="NGRAMSTORE_DB")] = (
-        "ngrams.db"
-    )
+    db: Annotated[
+        str, Described("A SQLite file, a Postgres URL or, to read, a snapshot.", "PATH|URL", variable="NGRAMSTORE_DB")
+    ] = "ngrams.db"
     model: Annotated[str, Described("The model.", "NAME", ("--model", "-m"), "NGRAMSTORE_MODEL")] = "default"
 
     def open(self, vacuum: bool = True) -> Store:
@@ -71,6 +71,7 @@ WithTags = Annotated[
 ]
 Time = Annotated[str | None, Option(metavar="DATE", help="The sources' time, in ISO 8601; now unless given.")]
 Top = Annotated[int, Option(metavar="N", help="How many to list; 0 is all.")]
+WordsOnly = Annotated[bool, Option("--words-only", help="Leave out punctuation.")]
 Mix = Annotated[
     list[str] | None,
     Option(metavar="NAME=WEIGHT", help="Use a mixture of models in place of --model. Repeatable."),

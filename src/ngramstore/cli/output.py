@@ -1,20 +1,42 @@
 """Results go to standard output; progress, notices and errors to standard error."""
 
+import math
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ngramstore.core.json_form import as_json
+from ngramstore.core.json_form import as_json, listed, listing
 from ngramstore.errors import hide_passwords
 from ngramstore.results import Progress
 from ngramstore.text.characters import printable
 
 _BAR_CELLS = 24
+_SECONDS_BETWEEN_FLUSHES = 0.05
 
 
 def show_json(value: Any) -> None:
     print(as_json(value, lambda message: message.flags))
+
+
+def show_sentences(sentences: Iterable[str], json: bool) -> None:
+    """Print each as it comes. If they stop short, those that came stay, and JSON is still one whole document."""
+    opening, bracket, closing = as_json(listing("generate", [])).partition("]")
+    started, flushed = False, -math.inf
+    try:
+        for text in sentences:
+            sys.stdout.write((", " if started else opening) + as_json(listed(text)) if json else text + "\n")
+            started = True
+            if (now := time.monotonic()) - flushed > _SECONDS_BETWEEN_FLUSHES:
+                sys.stdout.flush()
+                flushed = now
+        if json and not started:
+            show_json(listing("generate", []))
+    finally:
+        if json and started:
+            print(bracket + closing)
+        sys.stdout.flush()
 
 
 def show(line: str) -> None:

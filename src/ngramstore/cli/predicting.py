@@ -1,6 +1,5 @@
 """Commands that say what comes next."""
 
-import sys
 from contextlib import ExitStack
 from typing import Annotated
 
@@ -10,7 +9,7 @@ from ngramstore import ArgumentError, Explanation, IngestError, Mixture, NextWor
 from ngramstore.cli import options as o
 from ngramstore.cli.groups import Only, Without
 from ngramstore.cli.learning import show_failures
-from ngramstore.cli.output import bar, counted, notify, progress_bar, show, show_json, show_table
+from ngramstore.cli.output import bar, counted, notify, progress_bar, show, show_json, show_sentences, show_table
 from ngramstore.core.declarations import keywords
 from ngramstore.core.json_form import listing
 from ngramstore.generation.options import GenerateOptions
@@ -61,6 +60,10 @@ def complete(
     top: o.Top = 10,
     smoothing: o.Smoothing = "kneser-ney",
     bans: Annotated[GenerateOptions, Only({"ban", "ban_patterns"})],
+    words_only: o.WordsOnly = False,
+    min_count: Annotated[
+        int | None, Option(metavar="N", help="Leave out words seen fewer times in the whole model.")
+    ] = None,
     mix: o.Mix = None,
     database: o.OneModel,
     json: o.Json = False,
@@ -71,7 +74,15 @@ def complete(
     """
     _refuse_beside(ctx, "mix", "model")
     with database.open_mixture(mix) as source:
-        found = source.complete(text, top=top, smoothing=smoothing, ban=bans.ban, ban_patterns=bans.ban_patterns)
+        found = source.complete(
+            text,
+            top=top,
+            smoothing=smoothing,
+            ban=bans.ban,
+            ban_patterns=bans.ban_patterns,
+            words_only=words_only,
+            min_count=min_count,
+        )
     if json:
         show_json(found)
     else:
@@ -95,7 +106,7 @@ def generate(
     database: o.ModelToRead,
     json: o.Json = False,
 ) -> None:
-    """Make up sentences, one a line. The options from --order to --exclude are for --from.
+    """Make up sentences, and print each on a line as it is made. The options from --order to --exclude are for --from.
 
     Example: ngramstore generate "The ferry" -n 3 --max-words 25 --seed 1
     """
@@ -123,10 +134,8 @@ def generate(
             source = stack.enter_context(database.open_mixture(mix))
         if explain:
             _show_explanations(source.explain(n, prompt, **request), json)
-        elif json:
-            show_json(listing("generate", source.generate_many(n, prompt, **request)))
         else:
-            sys.stdout.write("\n".join([*source.generate_many(n, prompt, **request), ""]))
+            show_sentences(source.iter_generate(n, prompt, **request), json)
     show_failures(failures)
 
 

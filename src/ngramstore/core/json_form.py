@@ -18,7 +18,12 @@ _UNESCAPED = re.compile(r"[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 def listing(verb: str, results: list[Any]) -> dict[str, list[Any]]:
     """The document for a verb whose result is a list."""
-    return {_LISTS[verb]: [{"text": each} if isinstance(each, str) else each for each in results]}
+    return {_LISTS[verb]: list(map(listed, results))}
+
+
+def listed(result: Any) -> Any:
+    """One item of such a list."""
+    return {"text": result} if isinstance(result, str) else result
 
 
 def plain(value: Any, spell: Callable[[Message], str] = str) -> Any:
