@@ -44,7 +44,7 @@ from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.names import checked, checked_all
 
 EXPORT_FORMATS = ("arpa", "counts", "csv", "parquet", "snapshot")
-_PINNED_CHARS = 1 << 23
+_PINNED_CHARS, _LONG_SENTENCE_CHARS = 1 << 23, 1 << 13
 
 
 def describe(state: ModelState, size_on_disk: int) -> ModelInfo:
@@ -245,7 +245,7 @@ class Model(Mixture):
         explain: bool = False,
     ) -> Score:
         """The probability of the text as one sentence or, without `bos` and `eos`, as a fragment."""
-        if explain or type(text) is not str or smoothing not in SMOOTHINGS or len(text) > _PINNED_CHARS:
+        if explain or type(text) is not str or smoothing not in SMOOTHINGS or len(text) > _LONG_SENTENCE_CHARS:
             return self.score_many([text], smoothing=smoothing, bos=bos, eos=eos, explain=explain)[0]
         return self._source.read(
             self._names,

@@ -25,7 +25,7 @@ LINE_BREAK = 0
 SPACE, _NEWLINE = ord(" "), ord("\n")
 _SHORT = 7
 _KEY, _NUMBER = range(2)
-_STRINGS, _READ, _WRITTEN = range(3)
+STRINGS, READ, WRITTEN = range(3)
 _WORTH_RELEASING = 1 << 16
 
 
@@ -54,10 +54,10 @@ def _is_spelled(table: Strings, number: int, text: Bytes, start: int, end: int) 
 
 
 @compilable
-def _number_until_full(table: Strings, text: Bytes, numbers: Ints) -> int:
-    """Returns the length of the string that there was no room for, or 0 at the end of the text."""
+def number_until_full(table: Strings, text: Bytes, numbers: Ints) -> int:
+    """Go on from `progress`. Returns the length of the string that there was no room for, or 0 at the text's end."""
     slots, progress = table.slots, table.progress
-    start, written, wanted = progress[_READ], progress[_WRITTEN], 0
+    start, written, wanted = progress[READ], progress[WRITTEN], 0
     while start < len(text):
         # A short string is its own key. A longer one's is a hash, with a high bit to keep the two apart.
         end, key = start, 1
@@ -76,7 +76,7 @@ def _number_until_full(table: Strings, text: Bytes, numbers: Ints) -> int:
             ):
                 slot = (slot + 1) & (len(slots) - 1)
             if not slots[slot, _KEY]:
-                number = progress[_STRINGS] + 1
+                number = progress[STRINGS] + 1
                 first = table.ends[number - 1]
                 if number == len(table.ends) or first + end - start >= len(table.letters):
                     wanted = end - start
@@ -85,25 +85,25 @@ def _number_until_full(table: Strings, text: Bytes, numbers: Ints) -> int:
                     table.letters[first + offset] = text[start + offset]
                 table.letters[first + end - start] = SPACE
                 table.ends[number] = first + end - start + 1
-                slots[slot, _KEY], slots[slot, _NUMBER], progress[_STRINGS] = key, number, number
+                slots[slot, _KEY], slots[slot, _NUMBER], progress[STRINGS] = key, number, number
             numbers[written] = slots[slot, _NUMBER]
             written += 1
         if end < len(text) and text[end] == _NEWLINE:
             numbers[written] = LINE_BREAK
             written += 1
         start = end + 1
-    progress[_READ], progress[_WRITTEN] = start, written
+    progress[READ], progress[WRITTEN] = start, written
     return wanted
 
 
 @kernel
 def _number_little(table: Strings, text: Bytes, numbers: Ints) -> int:
-    return _number_until_full(table, text, numbers)
+    return number_until_full(table, text, numbers)
 
 
 @parallel_kernel
 def _number_much(table: Strings, text: Bytes, numbers: Ints) -> int:
-    return _number_until_full(table, text, numbers)
+    return number_until_full(table, text, numbers)
 
 
 @kernel
@@ -122,7 +122,7 @@ class StringTable(Strings):
         self.letters, self.progress = zeros(4096, "uint8"), zeros(3, "int64")
 
     def __len__(self) -> int:
-        return self.progress[_STRINGS]
+        return self.progress[STRINGS]
 
     @property
     def nbytes(self) -> int:
@@ -131,13 +131,13 @@ class StringTable(Strings):
     def number_into(self, text: bytes, numbers: Ints) -> int:
         """Write the number of each string and line break, and return how many there are."""
         progress, number = self.progress, _number_little
-        progress[_READ] = progress[_WRITTEN] = 0
+        progress[READ] = progress[WRITTEN] = 0
         if len(text) > _WORTH_RELEASING:
             expect(len(text) / 2)
             number = _number_much
         while wanted := number.run(self, text, numbers):  # type: ignore[arg-type]
             self._grow(wanted)
-        return progress[_WRITTEN]
+        return progress[WRITTEN]
 
     def numbers(self, text: bytes) -> Array:
         numbers = np.empty(len(text) // 2 + 1 + text.count(b"\n"), np.int32)

@@ -66,17 +66,17 @@ class Generator:
             yield from self._greedy(count)
             return
         seen: set[str] = set()
-        faults: Counter[str] = Counter()
+        faults: list[str] = []
         made = tried = wasted_tokens = 0
         while made < count:
             batch = self._candidates(tried, self._batch_size(count - made, made, tried))
             tried += len(batch)
             for candidate in batch:
                 if candidate.fault or candidate.text in seen:
-                    faults[candidate.fault or "repeated"] += 1
+                    faults.append(candidate.fault or "repeated")
                     wasted_tokens += len(candidate.tokens) + 1
-                    if faults.total() >= MAX_ATTEMPTS or wasted_tokens > MAX_WASTED_TOKENS:
-                        raise gave_up(faults, made, count, self._options)
+                    if len(faults) >= MAX_ATTEMPTS or wasted_tokens > MAX_WASTED_TOKENS:
+                        raise gave_up(Counter(faults), made, count, self._options)
                     continue
                 yield candidate
                 made += 1
@@ -85,7 +85,7 @@ class Generator:
                 if self._options.unique:
                     seen.add(candidate.text)
                 if faults:
-                    faults, wasted_tokens = Counter(), 0
+                    faults, wasted_tokens = [], 0
 
     def _greedy(self, count: int) -> Iterator[Candidate]:
         [only] = self._candidates(0, 1)

@@ -1,5 +1,6 @@
 """Walks sentences word by word."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
@@ -61,6 +62,8 @@ class Walker(Walks):
         self.predictor = predictor
         self.dice = Dice()
         self._members = len(predictor.members)
+        self._start: object = None
+        self._nodes = array("i")
         self._make_room(1)
 
     def _make_room(self, count: int) -> None:
@@ -80,9 +83,9 @@ class Walker(Walks):
             progress[walk, SIZE] = progress[walk, OUTCOME] = 0
         expect(count * 20 * _STEPS_PER_WORD)
         if predictor.blend.is_whole and not watcher and predictor.top_k != 1:
-            for member, [node] in enumerate(predictor.locate([context])):
-                for walk in range(count):
-                    self.states[walk * self._members + member] = node
+            if self._start != (start := (context, predictor.blend.edits)):
+                self._start, self._nodes = start, array("i", [node for [node] in predictor.locate([context])])
+            self.states[: count * self._members] = self._nodes * count
             _walk.run(predictor, self, first, count, limit, limit)
         else:
             self._step_by_step(context, first, count, limit, watcher)

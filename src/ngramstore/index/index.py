@@ -100,12 +100,11 @@ class Index(Counts):
 
     def derived(self, key: Hashable, make: Callable[[], T], is_right: Callable[[T], bool] | None = None) -> T:
         """Something that is computed from the index, and worth keeping with it."""
-        value: T | None = self._derived.pop(key, None)
+        value: T | None = self._derived.get(key)
         if value is None or (is_right and not is_right(value)):
-            value = make()
-            if len(self._derived) == _MOST_DERIVED:
-                del self._derived[next(iter(self._derived))]
-        self._derived[key] = value
+            if len(self._derived) >= _MOST_DERIVED:  # the first few are those that all calls share
+                del self._derived[list(self._derived)[_MOST_DERIVED // 3]]
+            value = self._derived[key] = make()
         return value
 
     def drop_derived(self) -> None:

@@ -60,7 +60,7 @@ def length_of(index: Counts, node: int) -> int:
 
 @compilable
 def has_slots(index: Counts, node: int) -> bool:
-    return node != ROOT and size_of(index, node) > FEW_ROWS and index.nodes[node, FIRST] < index.slotted_rows
+    return (node != ROOT) & (size_of(index, node) > FEW_ROWS) & (index.nodes[node, FIRST] < index.slotted_rows)
 
 
 @compilable
@@ -94,26 +94,43 @@ def place_of(index: Counts, node: int, word: int) -> int:
 
 
 @compilable
+def slotted_row(index: Counts, node: int, word: int, slot: int) -> int:
+    """`find` for a node that has slots, from the word's first."""
+    first, size = index.nodes[node, FIRST], size_of(index, node)
+    for _ in range(len(index.slots)):  # bounded, for a damaged table has no empty slot to stop at
+        row = index.slots[slot]
+        if row == NO_ROW or (0 <= row - first < size and index.rows[row, WORD] == word):
+            return row
+        slot = next_slot(index, node, slot)
+    return NO_ROW
+
+
+@compilable
+def unslotted_row(index: Counts, node: int, word: int) -> int:
+    first = row = index.nodes[node, FIRST]
+    end = first + size_of(index, node)
+    if end - first > FEW_ROWS:
+        row = place_of(index, node, word) if word != NO_WORD else end
+    else:
+        while row + 1 < end and index.rows[row, WORD] != word:
+            row += 1
+    return row * (index.rows[row, WORD] == word) if row < end else NO_ROW
+
+
+@compilable
+def unigram_row(index: Counts, word: int) -> int:
+    """`find` for the root. Until a word is added, each one's row follows from its id."""
+    if 0 < index.words.in_order == size_of(index, ROOT):
+        return (index.nodes[ROOT, FIRST] + word - 1) * (word != NO_WORD)
+    return unslotted_row(index, ROOT, word)
+
+
+@compilable
 def find(index: Counts, node: int, word: int) -> int:
     """The row of a word after a node."""
-    first = index.nodes[node, FIRST]
-    end = first + size_of(index, node)
-    if end - first <= FEW_ROWS:
-        for row in range(first, end):
-            if index.rows[row, WORD] == word:
-                return row
-    elif has_slots(index, node):
-        slot = first_slot(index, node, word)
-        for _ in range(len(index.slots)):  # bounded, for a damaged table has no empty slot to stop at
-            row = index.slots[slot]
-            if row == NO_ROW or (first <= row < end and index.rows[row, WORD] == word):
-                return row
-            slot = next_slot(index, node, slot)
-    elif word != NO_WORD:
-        row = place_of(index, node, word)
-        if row < end and index.rows[row, WORD] == word:
-            return row
-    return NO_ROW
+    if has_slots(index, node):
+        return slotted_row(index, node, word, first_slot(index, node, word))
+    return unigram_row(index, word) if node == ROOT else unslotted_row(index, node, word)
 
 
 @compilable

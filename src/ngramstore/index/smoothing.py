@@ -34,7 +34,7 @@ def uniform(index: Counts) -> float:
 def share(index: Counts, node: int, row: int) -> float:
     """(a - D(a)) / A: what a word has of its own after a prefix."""
     adjusted = index.rows[row, ADJUSTED]
-    return (adjusted - index.discounts[length_of(index, node), min(adjusted, 3)]) / index.nodes[node, SUM]
+    return (adjusted - index.discounts[length_of(index, node), min(adjusted, 3)]) * (1 / index.nodes[node, SUM])
 
 
 @compilable
@@ -42,10 +42,8 @@ def backoff(index: Counts, node: int) -> float:
     """The sum of D(a) / A: what a prefix hands on to the shorter one."""
     length, ones, twos = length_of(index, node), index.nodes[node, ONES], index.nodes[node, TWOS]
     more = (index.unigrams if node == ROOT else size_of(index, node)) - ones - twos
-    discounts = index.discounts
-    return (discounts[length, 1] * ones + discounts[length, 2] * twos + discounts[length, 3] * more) / index.nodes[
-        node, SUM
-    ]
+    taken = index.discounts[length, 1] * ones + index.discounts[length, 2] * twos + index.discounts[length, 3] * more
+    return taken * (1 / index.nodes[node, SUM])
 
 
 @compilable

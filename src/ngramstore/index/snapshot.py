@@ -173,14 +173,13 @@ class Snapshot:
         # Only a process's first few small calls on a large file are spared the checksum.
         if not self._is_checked and (Kernel.compiling or tokens > _BULK_TOKENS):
             self.check()
-        indexes = list(map(self.require, names))
-        if not self._lock.acquire(blocking=False):
+        if not self._lock.acquire(False):
             if self._pid != os.getpid():  # the thread that held it at the fork is not here
                 self._lock, self._pid = threading.RLock(), os.getpid()
                 self.index.drop_derived()
             self._lock.acquire()
         try:
-            return work(indexes)
+            return work([self.index] * len(names))
         except _SIGNS_OF_DAMAGE as error:
             if not isinstance(error, NgramstoreError):
                 self.check()

@@ -1,111 +1,204 @@
 """From lines of text to their scores. Only a piece that was not met before goes through the tokenizer."""
 
+from array import array
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import accumulate
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ngramstore.core.arrays import with_room
-from ngramstore.core.kernels import Ints, Struct, compilable, expect, kernel, parallel_kernel, scratch, view, zeros
-from ngramstore.core.string_table import LINE_BREAK, StringTable
+from ngramstore.core.kernels import (
+    Bytes,
+    Ints,
+    Struct,
+    compilable,
+    expect,
+    kernel,
+    parallel_kernel,
+    scratch,
+    view,
+    zeros,
+)
+from ngramstore.core.string_table import LINE_BREAK, READ, STRINGS, WRITTEN, Strings, StringTable, number_until_full
 from ngramstore.index.index import Index
-from ngramstore.index.layout import Counts, look_up
-from ngramstore.index.smoothing import CODES, Normalisers
+from ngramstore.index.layout import Counts, look_up, word_id
+from ngramstore.index.smoothing import CODES
 from ngramstore.index.vocabulary import NO_WORD
 from ngramstore.scoring.tokens import LINE_END, Scores, score_lines
-from ngramstore.text.tokens import SPACE
+from ngramstore.text.tokens import MAX_TOKEN_BYTES, SPACE
 
-_STEPS_PER_BYTE = 8
-_WORTH_RELEASING = 2000
-_BYTES_PER_TOKEN = 56
+T = TypeVar("T")
+_STEPS_PER_CHARACTER = 8
+_BATCHES_AHEAD = 4
+_LOOK_UP = -2
+"""In place of an id, for a plain word that the model lacks and may yet learn."""
+_A, _Z, _ZERO, _NINE, _LOWER_CASE = *b"az09", 0x20
+_BYTES_PER_PIECE, _BYTES_PER_UNKNOWN = 80, 200
 
 
 class Pieces(Struct):
     """A *piece* is a stretch between spaces."""
 
+    table: Strings
+    known: Ints
+    """How many have their words."""
     numbers: Ints
     """Those of the text in hand."""
     ends: Ints
     ids: Ints
     """Each piece's words, end to end."""
+    is_lowercase: bool
     has_spaces: bool
     """Whether each piece ends in a token for its space, as in a chars model."""
 
 
 @compilable
-def _score(index: Counts, pieces: Pieces, count: int, scores: Scores, smoothing: int, bos: bool, eos: bool) -> int:
+def _spell_out(index: Counts, pieces: Pieces, count: int, words: Ints) -> int:
+    """Write the words of the text in hand, and return how many there are."""
     size = line_start = 0
     for place in range(count):
         piece = pieces.numbers[place]
         if piece == LINE_BREAK:
             size -= pieces.has_spaces and size > line_start
-            scores.words[size] = LINE_END
+            words[size] = LINE_END
             size = line_start = size + 1
         else:
             for word in range(pieces.ends[piece - 1], pieces.ends[piece]):
-                scores.words[size] = pieces.ids[word]
+                words[size] = pieces.ids[word]
+                if words[size] == _LOOK_UP:
+                    words[size] = word_id(index, pieces.table.letters, pieces.table.ends[piece - 1])
                 size += 1
-    return score_lines(index, scores, size, smoothing, bos, eos)
+    return size
+
+
+@compilable
+def _add_plain_words(index: Counts, pieces: Pieces) -> None:
+    """Spare the tokenizer the new pieces that are just ASCII letters and digits, and so one token each."""
+    table = pieces.table
+    for piece in range(pieces.known[0] + 1, min(table.progress[STRINGS] + 1, len(pieces.ends))):
+        for place in range(table.ends[piece - 1], table.ends[piece] - 1):
+            letter = table.letters[place]
+            if not (_A <= letter | _LOWER_CASE <= _Z or _ZERO <= letter <= _NINE):
+                return
+        word = word_id(index, table.letters, table.ends[piece - 1])
+        is_as_typed = word != NO_WORD or (
+            not pieces.is_lowercase and table.ends[piece] - table.ends[piece - 1] <= MAX_TOKEN_BYTES
+        )
+        if not is_as_typed or pieces.has_spaces or pieces.ends[piece - 1] == len(pieces.ids):
+            return
+        pieces.ids[pieces.ends[piece - 1]], pieces.ends[piece] = (
+            word if word != NO_WORD else _LOOK_UP,
+            pieces.ends[piece - 1] + 1,
+        )
+        pieces.known[0] = piece
 
 
 @kernel
-def _score_few(index: Counts, pieces: Pieces, count: int, scores: Scores, smoothing: int, bos: bool, eos: bool) -> int:
-    return _score(index, pieces, count, scores, smoothing, bos, eos)
+def _score_text(
+    index: Counts, pieces: Pieces, text: Bytes, scores: Scores, smoothing: int, bos: bool, eos: bool
+) -> int:
+    """Returns the number of lines, or 0 if some piece needs the tokenizer or more room first."""
+    progress = pieces.table.progress
+    progress[READ] = progress[WRITTEN] = 0
+    if 2 * len(text) > min(len(pieces.numbers), len(scores.words)) or number_until_full(
+        pieces.table, text, pieces.numbers
+    ):
+        return 0
+    _add_plain_words(index, pieces)
+    if pieces.known[0] < progress[STRINGS]:
+        return 0
+    return score_lines(index, scores, _spell_out(index, pieces, progress[WRITTEN], scores.words), smoothing, bos, eos)
 
 
 @parallel_kernel
-def _score_many(index: Counts, pieces: Pieces, count: int, scores: Scores, smoothing: int, bos: bool, eos: bool) -> int:
-    return _score(index, pieces, count, scores, smoothing, bos, eos)
+def _write_words(index: Counts, pieces: Pieces, count: int, words: Ints) -> int:
+    return _spell_out(index, pieces, count, words)
 
 
-class LineScorer(Scores):
+@parallel_kernel
+def _score_words(index: Counts, scores: Scores, size: int, smoothing: int, bos: bool, eos: bool) -> int:
+    return score_lines(index, scores, size, smoothing, bos, eos)
+
+
+class LineScorer:
     """One call at a time may use it."""
 
     def __init__(self, index: Index) -> None:
         self.index = index
-        self.normalisers = Normalisers()
+        self.scores = Scores(1024)
+        """Those of the last call of `score`."""
         self._pieces = Pieces()
-        self._pieces.has_spaces = index.tokenizer.kind == "chars"
+        self._pieces.has_spaces, self._pieces.numbers = index.tokenizer.kind == "chars", scratch(1024, "int32")
+        self._pieces.is_lowercase = index.tokenizer.lowercase
         self._state, self._smoothing = index.state, "kneser-ney"
+        self._most_pieces = index.memory // (8 * _BYTES_PER_PIECE)
         self._forget_pieces()
-        self._make_room(256)
 
     @property
     def nbytes(self) -> int:
-        return self._table.nbytes + self._pieces.ids.nbytes + _BYTES_PER_TOKEN * len(self.words) // 8
+        return self._table.nbytes + self._pieces.ids.nbytes + _BYTES_PER_UNKNOWN * len(self._unknown)
 
     def _forget_pieces(self) -> None:
-        self._table, self._known = StringTable(), 0
+        self._table = self._pieces.table = StringTable()
+        self._pieces.known = zeros(1, "int32")
         self._pieces.ends, self._pieces.ids = zeros(512, "int32"), zeros(512, "int32")
         self._unknown: dict[str, list[int]] = {}
 
-    def _make_room(self, size: int) -> None:
-        self.words, self.token_log10 = scratch(size, "int32"), scratch(size, "float64")
-        self.lookups, self._pieces.numbers = scratch((size, 4), "int32"), scratch(size, "int32")
-        self.line_counts, self.line_sums = scratch((size, 2), "int32"), scratch((size, 2), "float64")
-
-    def score(self, text: str, smoothing: str, bos: bool = True, eos: bool = True) -> int:
+    def score(self, text: str, smoothing: str, bos: bool, eos: bool) -> int:
         """Score each line, blank ones too, and return how many there are."""
+        data, pieces = self._prepared(text, smoothing, bos), self._pieces
+        while not (lines := _score_text.run(self.index, pieces, data, self.scores, CODES[smoothing], bos, eos)):
+            if 2 * len(data) > len(self.scores.words):
+                self.scores = Scores(4 * len(data))
+            self._number(data)
+        return lines
+
+    def score_each(
+        self, batches: Iterable[tuple[T, str]], smoothing: str, bos: bool = True, eos: bool = True
+    ) -> Iterator[tuple[T, Scores, int]]:
+        """The same for several texts, each of which is scored on another thread while the next is read."""
+        spare: list[Scores] = []
+        pending: deque[tuple[T, Scores, Future[int]]] = deque()
+        with ThreadPoolExecutor(2) as threads:
+            for label, text in batches:
+                expect(_STEPS_PER_CHARACTER * len(text))
+                count = self._number(data := self._prepared(text, smoothing, bos))
+                room = len(data) + count + 1
+                scores = spare.pop() if spare and room <= len(spare[-1].words) else Scores(2 * room)
+                size = _write_words.run(self.index, self._pieces, count, scores.words)
+                task = threads.submit(_score_words.run, self.index, scores, size, CODES[smoothing], bos, eos)
+                pending.append((label, scores, task))
+                while len(pending) > (_BATCHES_AHEAD if self.index.is_whole else 0):
+                    label, scores, task = pending.popleft()
+                    yield label, scores, task.result()
+                    spare.append(scores)
+            yield from ((label, scores, task.result()) for label, scores, task in pending)
+
+    def _prepared(self, text: str, smoothing: str, bos: bool) -> Any:
+        """The text's bytes, once the index has all that they need."""
         index = self.index
         if index.state is not self._state or smoothing != self._smoothing:
             self._catch_up(smoothing)
         if not index.is_whole:
             index.load_sentences(text.split("\n"), bos)
-        data = (text + "\n").encode("utf-8", "surrogatepass")
-        if 2 * len(data) > len(self.words):  # no byte makes more than a token and a space
-            self._make_room(3 * len(data))
-        kernel = _score_few
-        if len(data) > _WORTH_RELEASING:
-            expect(_STEPS_PER_BYTE * len(data))
-            kernel = _score_many
-            if self._table.nbytes > index.memory // 8:
-                self._forget_pieces()
-        count = self._table.number_into(data, self._pieces.numbers)
-        if len(self._table) > self._known:
+        return (text + "\n").encode("utf-8", "surrogatepass")
+
+    def _number(self, data: bytes) -> int:
+        pieces = self._pieces
+        if 2 * len(data) > len(pieces.numbers):
+            pieces.numbers = scratch(4 * len(data), "int32")
+        if pieces.known[0] > self._most_pieces:
+            self._forget_pieces()
+        count = self._table.number_into(data, pieces.numbers)
+        if len(self._table) > pieces.known[0]:
             self._add_pieces()
-        return kernel.run(index, self._pieces, count, self, CODES[smoothing], bos, eos)
+        return count
 
     def _add_pieces(self) -> None:
-        pieces, index, known = self._pieces, self.index, self._known
+        pieces, index, known = self._pieces, self.index, self._pieces.known[0]
         spelled = list(map(index.tokenizer.cut, self._table.strings_after(known)))
         first = pieces.ends[known]
         ends = list(accumulate([text.count(" ") for text in spelled], initial=first))
@@ -113,8 +206,7 @@ class LineScorer(Scores):
             pieces.ends = view(with_room(np.asarray(pieces.ends), known + len(ends)))
         if ends[-1] > len(pieces.ids):
             pieces.ids = view(with_room(np.asarray(pieces.ids), ends[-1]))
-        for piece, end in enumerate(ends, known):
-            pieces.ends[piece] = end
+        pieces.ends[known : known + len(ends)] = array("i", ends)
         tokens = "".join(spelled)
         if pieces.has_spaces:
             index.load_words([SPACE])  # the last of a line is no token, and so was not loaded with it
@@ -123,7 +215,7 @@ class LineScorer(Scores):
             for place, (token, word) in enumerate(zip(tokens.split(), ids, strict=True), first):
                 if word == NO_WORD:
                     self._unknown.setdefault(token, []).append(place)
-        self._known += len(spelled)
+        pieces.known[0] += len(spelled)
 
     def _catch_up(self, smoothing: str) -> None:
         index = self.index
@@ -134,7 +226,7 @@ class LineScorer(Scores):
             for word, token in enumerate(index.words.after(known), known + 1):
                 for place in self._unknown.pop(token, ()):
                     self._pieces.ids[place] = word
-        self.normalisers.clear()
+        self.scores.normalisers.clear()
         self._state, self._smoothing = index.state, smoothing
 
 

@@ -78,22 +78,20 @@ class PerplexityRun:
             tokens += sum(len(text) for _, text in batch) // CHARS_PER_TOKEN
             if self._source.is_bulk(self._names, tokens):
                 with self._source.pinned(self._names) as [index]:
-                    lines = LineScorer(index)
-                    yield from ((each, self._sums(lines, each)) for each in chain(held, batches))
+                    yield from self._sums(LineScorer(index), chain(held, batches))
                 return
         yield from self._source.read(
-            self._names, lambda indexes: [(each, self._sums(line_scorer(indexes[0]), each)) for each in held], tokens
+            self._names, lambda indexes: list(self._sums(line_scorer(indexes[0]), held)), tokens
         )
 
-    def _sums(self, lines: LineScorer, batch: Batch) -> Array:
-        texts = [text for _, text in batch]
-        size = lines.score("\n".join(texts), self._smoothing)
-        counts = np.asarray(lines.line_counts)[:size]
-        per_sentence = np.column_stack([np.ones(size), counts, np.asarray(lines.line_sums)[:size]])
-        per_sentence[counts[:, TOKENS] == 1] = 0  # a blank line is no sentence
-        starts = run_starts(np.array([text.count("\n") + 1 for text in texts[:-1]] + [0]))
-        sums: Array = np.add.reduceat(per_sentence, starts)
-        return sums
+    def _sums(self, lines: LineScorer, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Array]]:
+        texts = ((batch, "\n".join([text for _, text in batch])) for batch in batches)
+        for batch, scores, size in lines.score_each(texts, self._smoothing):
+            counts = np.asarray(scores.line_counts)[:size]
+            per_sentence = np.column_stack([np.ones(size), counts, np.asarray(scores.line_sums)[:size]])
+            per_sentence[counts[:, TOKENS] == 1] = 0  # a blank line is no sentence
+            starts = run_starts(np.array([text.count("\n") + 1 for _, text in batch[:-1]] + [0]))
+            yield batch, np.add.reduceat(per_sentence, starts)
 
     def _texts(self, walk: Walk, options: ReadOptions, tokenizer: str) -> Iterator[tuple[_Document, str]]:
         for file in walk:

@@ -8,13 +8,16 @@ import numpy as np
 
 from ngramstore.core.vocabulary import EOS
 from ngramstore.errors import ArgumentError
+from ngramstore.index.index import Index
+from ngramstore.index.smoothing import CODES
 from ngramstore.results import Score, TokenScore
 from ngramstore.scoring.lines import LineScorer
-from ngramstore.scoring.tokens import LOG10, MATCHED, TOKENS, UNKNOWN
+from ngramstore.scoring.tokens import LOG10, MATCHED, TOKENS, UNKNOWN, Scores, token_log10
 from ngramstore.text.tokens import arpa_spelling
 
 BATCH_CHARS = 1 << 17
 CHARS_PER_TOKEN = 4
+_FEW = 200
 # A frozen dataclass's constructor takes longer than scoring a sentence does, so its slots are filled directly.
 _SETTERS = _set_text, _set_log10, _set_tokens, _set_unknown, _set_steps = [
     vars(Score)[name].__set__ for name in ("text", "log10", "tokens", "unknown", "steps")
@@ -30,11 +33,11 @@ def size_of(texts: Sequence[str]) -> int:
 
 def score_one(lines: LineScorer, text: str, smoothing: str, bos: bool, eos: bool) -> Score:
     lines.score(text.replace("\n", " "), smoothing, bos, eos)
-    score = object.__new__(Score)
+    scores, score = lines.scores, object.__new__(Score)
     _set_text(score, text)
-    _set_log10(score, lines.line_sums[0, LOG10])
-    _set_tokens(score, lines.line_counts[0, TOKENS])
-    _set_unknown(score, lines.line_counts[0, UNKNOWN])
+    _set_log10(score, scores.line_sums[0, LOG10])
+    _set_tokens(score, scores.line_counts[0, TOKENS])
+    _set_unknown(score, scores.line_counts[0, UNKNOWN])
     _set_steps(score, ())
     return score
 
@@ -42,28 +45,44 @@ def score_one(lines: LineScorer, text: str, smoothing: str, bos: bool, eos: bool
 def score_many(
     lines: LineScorer, texts: Sequence[str], smoothing: str, bos: bool, eos: bool, explain: bool
 ) -> list[Score]:
-    scores: list[Score] = []
-    for batch in _batches(texts):
-        text = "\n".join(batch)
-        if text.count("\n") >= len(batch):
-            text = "\n".join([each.replace("\n", " ") for each in batch])
-        size = lines.score(text, smoothing, bos, eos)
-        tokens, unknown = np.asarray(lines.line_counts)[:size].T.tolist()
-        log10 = np.asarray(lines.line_sums)[:size, LOG10].tolist()
-        steps = _steps(lines, batch, eos) if explain else repeat(())
+    results: list[Score] = []
+    for batch, scores, size in _scored(lines, texts, smoothing, bos, eos):
+        tokens, unknown = np.asarray(scores.line_counts)[:size].T.tolist()
+        log10 = np.asarray(scores.line_sums)[:size, LOG10].tolist()
+        steps = _steps(lines.index, scores, batch, CODES[smoothing], bos, eos) if explain else repeat(())
         made = list(map(object.__new__, repeat(Score, size)))
         for setter, values in zip(_SETTERS, (batch, log10, tokens, unknown, steps), strict=True):
             deque(map(setter, made, values), maxlen=0)
-        scores += made
-    return scores
+        results += made
+    return results
 
 
-def _steps(lines: LineScorer, texts: Sequence[str], eos: bool) -> Iterator[tuple[TokenScore, ...]]:
+def _scored(
+    lines: LineScorer, texts: Sequence[str], smoothing: str, bos: bool, eos: bool
+) -> Iterator[tuple[Sequence[str], Scores, int]]:
+    if len(texts) > _FEW or sum(map(len, texts)) > BATCH_CHARS // 16:
+        yield from lines.score_each(((batch, _one_line_each(batch)) for batch in _batches(texts)), smoothing, bos, eos)
+    elif texts:
+        size = lines.score(_one_line_each(texts), smoothing, bos, eos)
+        yield texts, lines.scores, size
+
+
+def _one_line_each(texts: Sequence[str]) -> str:
+    joined = "\n".join(texts)
+    return joined if joined.count("\n") < len(texts) else "\n".join([text.replace("\n", " ") for text in texts])
+
+
+def _steps(
+    index: Index, scores: Scores, texts: Sequence[str], smoothing: int, bos: bool, eos: bool
+) -> Iterator[tuple[TokenScore, ...]]:
     start = 0
     for text in texts:
-        tokens = [*map(arpa_spelling, lines.index.tokenizer.tokens(text)), EOS]
+        tokens = [*map(arpa_spelling, index.tokenizer.tokens(text)), EOS]
         scored = enumerate(tokens if eos else tokens[:-1], start)
-        yield tuple(TokenScore(token, lines.token_log10[at], lines.lookups[at, MATCHED]) for at, token in scored)
+        yield tuple(
+            TokenScore(token, token_log10(index, scores, at, smoothing, bos), scores.lookups[at, MATCHED])
+            for at, token in scored
+        )
         start += len(tokens)
 
 

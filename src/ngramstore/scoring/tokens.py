@@ -7,7 +7,7 @@ step of their lookups is asked for before any is needed.
 import math
 from typing import Annotated
 
-from ngramstore.core.kernels import Floats, Ints, Struct, compilable, prefetch
+from ngramstore.core.kernels import Floats, Ints, Struct, compilable, prefetch, scratch
 from ngramstore.index.layout import (
     COUNT,
     FIRST,
@@ -16,83 +16,116 @@ from ngramstore.index.layout import (
     NO_ROW,
     ROOT,
     Counts,
-    find,
     first_slot,
     has_slots,
+    slotted_row,
+    unigram_row,
+    unslotted_row,
 )
 from ngramstore.index.smoothing import KNESER_NEY, NONE, Normalisers, count_score, interpolate, log_normaliser, uniform
 from ngramstore.index.vocabulary import NO_WORD
 
 LINE_END = -1
 """Stands after each sentence's words, for its </s>."""
-_TOKENS_AT_ONCE = 192
+_TOKENS_AT_ONCE = 128
+_SMALLEST_PRODUCT = 1e-150
 _LN_10 = math.log(10)
-PREFIX, LONGEST, LONGEST_ROW, MATCHED = range(4)
+WORD_ID, NODE, ROW, MATCHED, SLOT = range(5)
 TOKENS, UNKNOWN = range(2)
 LOG10, KNOWN_LOG10 = range(2)
 
 
 class Scores(Struct):
     words: Ints
-    token_log10: Floats
-    lookups: Annotated["memoryview[int]", "int32", 4]
-    """For each token: the PREFIX being looked up, the LONGEST so far with its row, and the length that MATCHED."""
+    probabilities: Floats
+    """Under Kneser-Ney."""
+    lookups: Annotated["memoryview[int]", "int32", 5]
+    """For each token: its longest prefix so far, its row after that, and the length of n-gram that MATCHED."""
+    waiting: Ints
+    """The tokens that have a prefix of the length in hand."""
+    by_kind: Ints
     line_counts: Annotated["memoryview[int]", "int32", 2]
     line_sums: Annotated["memoryview[float]", "float64", 2]
     normalisers: Normalisers
 
+    def __init__(self, size: int) -> None:
+        self.words, self.waiting, self.by_kind = (scratch(size, "int32") for _ in range(3))
+        self.probabilities, self.lookups = scratch(size, "float64"), scratch((size, 5), "int32")
+        self.line_counts, self.line_sums = scratch((size, 2), "int32"), scratch((size, 2), "float64")
+        self.normalisers = Normalisers()
+
 
 @compilable
-def _word_at(index: Counts, scores: Scores, token: int) -> int:
-    return index.eos if scores.words[token] == LINE_END else scores.words[token]
-
-
-@compilable
-def _ask_for_rows(index: Counts, scores: Scores, start: int, end: int) -> None:
-    lookups = scores.lookups
-    for token in range(start, end):
-        prefetch(index.nodes, lookups[token, PREFIX])
-    for token in range(start, end):
-        node = lookups[token, PREFIX]
-        if has_slots(index, node):
-            prefetch(index.slots, first_slot(index, node, _word_at(index, scores, token)))
-        else:
-            prefetch(index.rows, index.nodes[node, FIRST])
-    for token in range(start, end):
-        node = lookups[token, PREFIX]
-        if has_slots(index, node):
-            prefetch(index.rows, index.slots[first_slot(index, node, _word_at(index, scores, token))])
+def _find_rows(index: Counts, scores: Scores, count: int, length: int) -> None:
+    """Those with slots are listed from the front and the others from the back, so that no loop has to guess."""
+    lookups, by_kind, front, back = scores.lookups, scores.by_kind, 0, count
+    for place in range(count):
+        token = by_kind[front] = by_kind[back - 1] = scores.waiting[place]
+        # A word that never followed a prefix never followed a longer one.
+        is_slotted, is_possible = has_slots(index, lookups[token, NODE]), lookups[token, MATCHED] == length - 1
+        front, back = front + (is_possible & is_slotted), back - (is_possible & (not is_slotted))
+        lookups[token, ROW] = NO_ROW
+    for place in range(front):
+        token = by_kind[place]
+        lookups[token, SLOT] = first_slot(index, lookups[token, NODE], lookups[token, WORD_ID])
+        prefetch(index.slots, lookups[token, SLOT])
+    for place in range(back, count):
+        prefetch(index.rows, index.nodes[lookups[by_kind[place], NODE], FIRST])
+    for place in range(front):
+        prefetch(index.rows, index.slots[lookups[by_kind[place], SLOT]])
+    for place in range(back, count):
+        token = by_kind[place]
+        lookups[token, ROW] = unslotted_row(index, lookups[token, NODE], lookups[token, WORD_ID])
+    for place in range(front):
+        token = by_kind[place]
+        lookups[token, ROW] = slotted_row(index, lookups[token, NODE], lookups[token, WORD_ID], lookups[token, SLOT])
 
 
 @compilable
 def _look_up(index: Counts, scores: Scores, start: int, end: int, bos: bool) -> None:
-    """Fill in `lookups` for whole sentences, and leave each token's Kneser-Ney probability in `token_log10`."""
-    lookups, probabilities = scores.lookups, scores.token_log10
+    """Fill in `lookups` for whole sentences, and leave each token's Kneser-Ney probability in `probabilities`."""
+    lookups, waiting, probabilities, count = scores.lookups, scores.waiting, scores.probabilities, end - start
     for token in range(start, end):
-        lookups[token, PREFIX], lookups[token, MATCHED], probabilities[token] = ROOT, 0, uniform(index)
-    for length in range(index.order):
-        if length:
-            _ask_for_rows(index, scores, start, end)
-        opening = index.opening if bos and length == 0 else NO_NODE
-        longer = opening
-        for token in range(start, end):
-            node, row = lookups[token, PREFIX], NO_ROW
-            if node != NO_NODE:
-                if lookups[token, MATCHED] == length:  # a word that never followed a prefix never followed a longer one
-                    row = find(index, node, _word_at(index, scores, token))
-                    lookups[token, MATCHED] += row != NO_ROW
-                probabilities[token] = interpolate(index, node, row, probabilities[token])
-                lookups[token, LONGEST], lookups[token, LONGEST_ROW] = node, row
-            lookups[token, PREFIX] = longer
-            longer = opening if scores.words[token] == LINE_END else index.rows[row, NEXT]
+        lookups[token, WORD_ID] = index.eos if scores.words[token] == LINE_END else scores.words[token]
+        lookups[token, NODE], lookups[token, MATCHED], probabilities[token] = ROOT, 0, uniform(index)
+        lookups[token, ROW], waiting[token - start] = unigram_row(index, lookups[token, WORD_ID]), token
+        prefetch(index.rows, lookups[token, ROW])
+    for length in range(1, index.order + 1):
+        if length > 1:
+            _find_rows(index, scores, count, length)
+        for place in range(count):
+            token = waiting[place]
+            probabilities[token] = interpolate(index, lookups[token, NODE], lookups[token, ROW], probabilities[token])
+            lookups[token, MATCHED] += lookups[token, ROW] != NO_ROW
+        if length == index.order:
+            break
+        # A token's next prefix is where the row of the token before it leads, or <s> at the start of a sentence.
+        opening, longer = index.opening if bos and length == 1 else NO_NODE, 0
+        for place in range(count):
+            token = waiting[place]
+            node = opening if scores.words[token] == LINE_END else index.rows[lookups[token, ROW], NEXT]
+            prefetch(index.nodes, node)
+            waiting[longer], scores.by_kind[longer] = token + 1, node
+            longer += (node != NO_NODE) & (token + 1 < end)
+        if opening != NO_NODE:
+            waiting[longer], scores.by_kind[longer] = start, opening
+            longer += 1
+        for place in range(longer):
+            lookups[waiting[place], NODE] = scores.by_kind[place]
+        count = longer
 
 
 @compilable
-def _log10(index: Counts, scores: Scores, token: int, smoothing: int) -> float:
+def token_log10(index: Counts, scores: Scores, token: int, smoothing: int, bos: bool) -> float:
     if smoothing == KNESER_NEY:
-        return math.log(scores.token_log10[token]) / _LN_10
-    score = count_score(smoothing, index.rows[scores.lookups[token, LONGEST_ROW], COUNT])
-    return (score - log_normaliser(index, scores.normalisers, smoothing, scores.lookups[token, LONGEST])) / _LN_10
+        return math.log(scores.probabilities[token]) / _LN_10
+    score = count_score(smoothing, index.rows[scores.lookups[token, ROW], COUNT])
+    score -= log_normaliser(index, scores.normalisers, smoothing, scores.lookups[token, NODE])
+    is_first = token == 0 or scores.words[token - 1] == LINE_END
+    if smoothing == NONE and not bos and is_first and scores.words[token] != LINE_END:
+        # A fragment starts with a word, so its first token competes with words alone, and not with </s>.
+        score += math.log((index.tokens + index.sentences) / index.tokens)
+    return score / _LN_10
 
 
 @compilable
@@ -104,20 +137,28 @@ def score_lines(index: Counts, scores: Scores, size: int, smoothing: int, bos: b
         while scores.words[end - 1] != LINE_END:
             end += 1
         _look_up(index, scores, start, end, bos)
-        tokens, unknown, total, known_total = 0, 0, 0.0, 0.0
+        # Multiplying is quicker than taking a log for each token, for as long as the product can be held.
+        tokens, unknown, unknown_log10, known_log10, product = 0, 0, 0.0, 0.0, 1.0
         for token in range(start, end):
             word = scores.words[token]
             if eos or word != LINE_END:
-                log10 = _log10(index, scores, token, smoothing)
-                if smoothing == NONE and not bos and not tokens and word != LINE_END:
-                    # A fragment starts with a word, so its first token competes with words alone, and not with </s>.
-                    log10 += math.log((index.tokens + index.sentences) / index.tokens) / _LN_10
-                scores.token_log10[token] = log10
-                tokens, unknown, total = tokens + 1, unknown + (word == NO_WORD), total + log10
-                known_total += 0.0 if word == NO_WORD else log10
+                tokens += 1
+                if word == NO_WORD:
+                    unknown, unknown_log10 = (
+                        unknown + 1,
+                        unknown_log10 + token_log10(index, scores, token, smoothing, bos),
+                    )
+                elif smoothing == KNESER_NEY and product > _SMALLEST_PRODUCT:
+                    product *= scores.probabilities[token]
+                else:
+                    known_log10 += token_log10(index, scores, token, smoothing, bos)
             if word == LINE_END:
+                known_log10 += math.log(product) / _LN_10
                 scores.line_counts[line, TOKENS], scores.line_counts[line, UNKNOWN] = tokens, unknown
-                scores.line_sums[line, LOG10], scores.line_sums[line, KNOWN_LOG10] = total, known_total
-                tokens, unknown, total, known_total, line = 0, 0, 0.0, 0.0, line + 1
+                scores.line_sums[line, LOG10], scores.line_sums[line, KNOWN_LOG10] = (
+                    known_log10 + unknown_log10,
+                    known_log10,
+                )
+                tokens, unknown, unknown_log10, known_log10, product, line = 0, 0, 0.0, 0.0, 1.0, line + 1
         start = end
     return line

@@ -39,7 +39,7 @@ class Joiner(dict[str, str]):
     def __missing__(self, token: str) -> str:
         written = literal(token, self._tokenizer)
         is_tight = self._tokenizer == "chars"
-        if self._tokenizer == "words":
+        if self._tokenizer == "words" and not (token.isascii() and token[0].isalnum()):
             is_tight = bool(self._kinds[token] & HUGS_LEFT)
             if token in MARKS or self._kinds[token] & (HUGS_RIGHT | DASH | CURRENCY):
                 self._awkward.add(token)

@@ -10,10 +10,11 @@ from ngramstore.text.scripts import SPACELESS, STOPS, WIDE_PUNCTUATION
 HUGS_LEFT, HUGS_RIGHT, DASH, SPACED_DASHES, CURRENCY, DIGIT = (1 << bit for bit in range(6))
 # What it says about a quote beside it.
 WORD, LOWER, ELIDES, PAUSE, STOP, INTRODUCES, REPORTS = (1 << bit for bit in range(6, 13))
+_OF_WORDS = DIGIT | REPORTS | WORD | LOWER | ELIDES
 
 
 @cache
-def _patterns() -> list[tuple[int, regex.Pattern[str]]]:
+def _patterns(for_plain_word: bool) -> list[tuple[int, regex.Pattern[str]]]:
     rules = {
         HUGS_LEFT | HUGS_RIGHT: rf"[{SPACELESS}{WIDE_PUNCTUATION}]|/$",
         HUGS_LEFT | PAUSE: rf"(?:[.,;:!?،؛{STOPS}]|\.+|…+)$",
@@ -30,12 +31,16 @@ def _patterns() -> list[tuple[int, regex.Pattern[str]]]:
         ELIDES: r"(?i)(?:\w{2,}s|\w{2,}in|o|an|wi|th|ha|i)$",
         SPACED_DASHES: rf"[\p{{L}}--[\p{{Latin}}{SPACELESS}]]",
     }
-    return [(flags, regex.compile(rule, regex.V1)) for flags, rule in rules.items()]
+    return [
+        (flags, regex.compile(rule, regex.V1))
+        for flags, rule in rules.items()
+        if flags & _OF_WORDS or not for_plain_word
+    ]
 
 
 def classify(token: str) -> int:
     kind = 0
-    for flags, pattern in _patterns():
+    for flags, pattern in _patterns(token.isascii() and token[0].isalnum()):
         if pattern.match(token):
             kind |= flags
     return kind

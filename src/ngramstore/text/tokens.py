@@ -23,6 +23,7 @@ _MARKER = r"\\*<(?:/?s|unk)>"
 _LITERAL_MARKER = re.compile(_MARKER)
 _CAPITAL_UNKNOWN = re.compile(r"(?<!\S)(?=\\*<UNK>(?!\S))")
 _BLANK_LINES = re.compile("\n\n+")
+_PLAIN_WORD = re.compile(r"[A-Za-z0-9]+(?:[-'][A-Za-z0-9]+)*")
 _PLAIN_MARKS = ',;!?"'
 # Most pieces of a text are repeats, so each is tokenised once. This is roughly what keeping one costs.
 _RECENT_PIECES = 8192
@@ -88,7 +89,7 @@ class Tokenizer:
             word = text.rstrip(_PLAIN_MARKS)
             if word[-1:] == "." and len(word) > 2 and word[:-1].lower() not in ABBREVIATIONS:
                 word = word[:-1]
-            if word.isascii() and word.isalnum():
+            if _PLAIN_WORD.fullmatch(word):
                 return " ".join([word, *text[len(word) :], ""])
         if not (text.isascii() and text.isprintable()):
             text = normalise(piece)
