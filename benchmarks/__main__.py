@@ -11,11 +11,11 @@ from contextlib import ExitStack, closing
 from importlib.metadata import version
 
 import ngramstore
-from benchmarks import exactness, peers, report, survey, targets
+from benchmarks import exactness, peers, reading, report, survey, targets
 from benchmarks.workspace import Workspace
 from tests import servers
 
-JOBS = {job.__name__: job for job in targets.JOBS}
+JOBS = {job.__name__: job for job in targets.JOBS + reading.JOBS}
 PARTS = [*JOBS, "exactness", "commands", "inputs", "formats"]
 
 
@@ -77,7 +77,7 @@ def measure(work, options):
 def main():
     options = arguments()
     compileall.compile_dir(os.path.dirname(ngramstore.__file__), quiet=1)
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "markovify", "kenlm", "nltk"))
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "markovify", "kenlm", "nltk"))
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {libraries}")
     if not peers.KENLM_PROGRAMS:
         print("KenLM's lmplz, build_binary and query are not on PATH, so the rows that need them are left out.")

@@ -1,5 +1,19 @@
 """Markdown tables and the chart."""
 
+from typing import NamedTuple
+
+
+class Result(NamedTuple):
+    """`must` and `goal` bound `theirs / ours`, so above 1 is better than what it is compared with."""
+
+    job: str
+    ours: float
+    other: str
+    theirs: float
+    must: float | None
+    goal: float | None
+    unit: str = "s"
+
 
 def table(title, header, rows):
     """Prints each row as soon as it is measured."""

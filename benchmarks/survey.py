@@ -41,7 +41,7 @@ def _operations(work, kind):
     return [
         ("learn", ["learn", line, "--name", "timed"], lambda m: m.learn(line, name="timed"), forget),
         ("ingest a book", ["ingest", book], lambda m: m.ingest(book), forget),
-        ("forget a book", ["forget", book], lambda m: m.forget(book), lambda m: m.ingest(book)),
+        ("forget a book", ["forget", book, "--no-vacuum"], lambda m: m.forget(book), lambda m: m.ingest(book)),
         ("next", ["next", "one of the"], lambda m: m.predict("one of the"), forget),
         ("count", ["count", "of the"], lambda m: m.count("of the"), None),
         ("complete", ["complete", "one of the mo"], lambda m: m.complete("one of the mo"), None),
@@ -53,7 +53,7 @@ def _operations(work, kind):
         ("top -n 3", ["top", "-n", 3], lambda m: m.top(3), None),
         ("info", ["info"], lambda m: m.info(), None),
         ("sources", ["sources"], lambda m: m.sources(), None),
-        *map(export, ("counts", "parquet", "arpa")),
+        *map(export, ("counts", "parquet", "arpa", "snapshot")),
         ("db check", ["db", "check"], lambda m: m.check(), None),
         ("rebuild", ["rebuild"], lambda m: m.rebuild(), None),
         ("copy", lambda: ["copy", target()], lambda m: m.copy(target()), None),
@@ -71,7 +71,7 @@ def commands(work, kind, size):
     db = work.empty(kind, "survey")
     yield "ingest", command(db, "ingest", work.sets[size]), None
     operations, copy = _operations(work, kind)
-    with Store(db) as store:
+    with Store(db, vacuum=False) as store:
         model = store.model()
         megabytes = model.info().database_bytes / 1e6
         yield "on disk", (megabytes, sum(model.info().ngrams)), None

@@ -3,26 +3,14 @@
 import gc
 import random
 import sqlite3
-from typing import NamedTuple
 
 import psycopg
 
 from benchmarks import peers
+from benchmarks.report import Result
 from benchmarks.timing import call, command, in_turns, median
 from ngramstore import Store
 from ngramstore.text.tokens import Tokenizer
-
-
-class Result(NamedTuple):
-    """`must` and `goal` bound `theirs / ours`, so above 1 is better than what it is compared with."""
-
-    job: str
-    ours: float
-    other: str
-    theirs: float
-    must: float | None
-    goal: float | None
-    unit: str = "s"
 
 
 def ingest(work):
@@ -58,10 +46,14 @@ def ingest(work):
 
 def _book(work, size, rebuild):
     db = work.model("sqlite", size)
-    costs = in_turns(work.runs, lambda _: command(db, "ingest", work.book), lambda _: command(db, "forget", work.book))
-    for verb, cost in zip(("Add", "Forget"), costs, strict=True):
-        must = 10 if size == 100 else None
-        yield Result(f"{verb} a 500 KB book, {size} MB model", cost.seconds, "KenLM's rebuild", rebuild, must, 25)
+    add = lambda _: command(db, "ingest", work.book)  # noqa: E731
+    costs = in_turns(work.runs, add, lambda _: command(db, "forget", work.book, "--no-vacuum"))
+    for job, cost in zip(("Add a 500 KB book", "Forget it, with --no-vacuum"), costs, strict=True):
+        yield Result(
+            f"{job}, {size} MB model", cost.seconds, "KenLM's rebuild", rebuild, 10 if size == 100 else None, 25
+        )
+    _, vacuumed = in_turns(1, add, lambda _: command(db, "forget", work.book))
+    yield Result(f"Forget it and vacuum, {size} MB model", vacuumed.seconds, "KenLM's rebuild", rebuild, None, None)
 
 
 def _again(work, size, first, one_file_db, whole, one_file_first):
@@ -90,6 +82,7 @@ def _perplexity(work, our_ingest):
     ours = median(command(work.model("sqlite", work.small), "perplexity", work.held_out) for _ in range(work.runs))
     yield Result("Perplexity of 3 MB, cold", ours.seconds, "our ingest of the model", our_ingest, 1, None)
     if peers.KENLM_PROGRAMS:
+        work.kenlm_build(work.small)
         tokens, held_out = work.tokenised(work.sets[work.small]), work.tokenised(work.held_out)
         theirs = median(peers.kenlm_query(tokens, held_out) for _ in range(work.runs))
         yield Result("Perplexity of 3 MB, cold", ours.seconds, "KenLM's query", theirs.seconds, None, 1)
@@ -99,7 +92,7 @@ def learn(work):
     import markovify
 
     sentences = random.Random(0).sample(work.unseen, min(300, len(work.unseen)))
-    stores = [Store(work.model("sqlite", size)) for size in filter(None, (work.small, work.large))]
+    stores = [Store(work.model("sqlite", size), vacuum=False) for size in filter(None, (work.small, work.large))]
     models = [store.model() for store in stores]
     times = in_turns(len(sentences), *(lambda run, m=m: call(m.learn, sentences[run], tags=["timed"]) for m in models))
     for store, model in zip(stores, models, strict=True):
@@ -107,7 +100,7 @@ def learn(work):
         store.close()
     theirs, one = peers.markovify_model(work.tokenised(work.sets[work.small])), markovify.Text("A b c.", state_size=3)
     combine = median(call(markovify.combine, [theirs, one]) for _ in range(work.runs))
-    yield Result("Learn a sentence, durably", times[0], "markovify's combine", combine, 150, None)
+    yield Result("Learn a sentence, durably", times[0], "markovify's combine", combine, 150, 500)
     if work.large:
         yield Result("Learn a sentence, 100 MB model", times[1], "our 10 MB time", times[0], 1 / 1.5, 1 / 1.1)
 
@@ -117,7 +110,7 @@ def generate(work):
     theirs = peers.markovify_model(work.tokenised(work.sets[work.small]))
     saved.write_text(theirs.to_json())
     cold = in_turns(work.runs, lambda _: command(db, "generate"), lambda _: peers.markovify_first_sentence(saved))
-    yield Result("First sentence, cold", cold[0].seconds, "markovify", cold[1].seconds, 15, 30)
+    yield Result("First sentence, cold", cold[0].seconds, "markovify", cold[1].seconds, 15, 50)
     theirs.compile(inplace=True)
     gc.freeze()  # or each side's collections would be charged for markovify's millions of objects
     tokenizer = Tokenizer("words", False)
@@ -138,7 +131,7 @@ def generate(work):
         lambda run: warm(run, 50_000, smoothing="kneser-ney"),
         lambda _: per_token(lambda: [theirs.chain.walk() for _ in range(50_000)]),
     )
-    yield Result("Generate 50,000 sentences, warm, per token", ours, "markovify, compiled", walks, 1, 2, "µs")
+    yield Result("Generate 50,000 sentences, warm, per token", ours, "markovify, compiled", walks, 1, 5, "µs")
     yield Result("The same with Kneser-Ney", smoothed, "our default smoothing", ours, 1 / 5, 1 / 2, "µs")
 
     def their_original(_):
@@ -157,29 +150,6 @@ def generate(work):
     yield Result("Generate 1,000 with --original, warm, each", bulk, "markovify", made, 10, 50)
     yield Result("Generate one with --original, warm", single, "markovify", made, None, None)
     gc.unfreeze()
-
-
-def score(work):
-    import kenlm
-
-    tokens, lines = work.tokenised(work.sets[work.small]), work.tokenised(work.held_out).read_text("utf-8").splitlines()
-    db, arpa, other = (
-        work.model("sqlite", work.small),
-        work.folder / "ours.arpa",
-        tokens.read_text("utf-8").splitlines(),
-    )
-    command(db, "export", "--output", arpa)
-    config = kenlm.Config()
-    config.show_progress, config.arpa_complain = False, kenlm.ARPALoadComplain.NONE
-    theirs = kenlm.Model(str(arpa), config)
-
-    def ours(_):
-        with Store(db) as store:
-            store.model().score_many(other[: len(lines)])
-            return call(store.model().score_many, lines)
-
-    times = in_turns(2 * work.runs + 1, ours, lambda _: call(lambda: [theirs.score(line) for line in lines]))
-    yield Result("Score 3 MB, warm", times[0], "the kenlm module", times[1], 0.5, 2)
 
 
 def lookups(work):
@@ -245,4 +215,4 @@ def postgres(work):
     yield Result("Postgres: generate 1,000, cold", remote.seconds, "our SQLite time", local.seconds, 1 / 2, 1 / 1.2)
 
 
-JOBS = [ingest, learn, generate, score, lookups, postgres]
+JOBS = [ingest, learn, generate, lookups, postgres]

@@ -14,6 +14,7 @@ LAUNCHER = """if True:
     _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
     print(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
     sys.exit(status != 0)"""
+OUR_PROGRAM = [sys.executable, "-m", "ngramstore"]
 
 
 class Cost(NamedTuple):
@@ -30,13 +31,21 @@ def process(*command):
 
 
 def command(db, *arguments):
-    return process(sys.executable, "-m", "ngramstore", *arguments, "--db", db)
+    return process(*OUR_PROGRAM, *arguments, "--db", db)
 
 
 def call(function, *arguments, **keywords):
     start = time.perf_counter()
     function(*arguments, **keywords)
     return time.perf_counter() - start
+
+
+def each_call(function, values):
+    """The mean time of a call in a plain loop."""
+    start = time.perf_counter()
+    for value in values:
+        function(value)
+    return (time.perf_counter() - start) / len(values)
 
 
 def median(values):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import timing
+from benchmarks import peers, timing
 from ngramstore.inputs.documents import opened
 from ngramstore.inputs.options import ReadOptions
 from ngramstore.inputs.walk import Walk
@@ -50,6 +50,8 @@ class Workspace:
         self.sets = {size: self._gather(f"{size}mb", leading(files, size << 20)) for size in reachable}
         self.small = 10 if 10 in self.sets else max(self.sets)
         self.large = 100 if 100 in self.sets and self.small != 100 else None
+        unused = files[len(leading(files, (self.large or self.small) << 20)) :]
+        self.other_text = self._gather("other", leading(unused, 100 << 20)) if self._bytes(unused) > 90e6 else None
         self.book = self.folder / "book.txt"
         text = "\n\n".join(path.read_text("utf-8") for path in sorted(withheld, key=lambda path: -path.stat().st_size))
         self.book.write_text(text[:BOOK_BYTES], "utf-8")
@@ -71,7 +73,10 @@ class Workspace:
         """The text as peers get it: our tokens, a sentence to a line."""
         target = self.folder / f"{path.name}.tokens"
         if not target.exists():
-            target.write_text(Tokenizer("words", False).sentences("\n".join(sentences_of(path))), "utf-8")
+            tokenizer = Tokenizer("words", False)
+            with target.open("w", encoding="utf-8") as tokens:
+                for file in sorted(path.iterdir()):
+                    tokens.write(tokenizer.sentences("\n".join(sentences_of(file))))
         return target
 
     def empty(self, kind, name):
@@ -95,6 +100,29 @@ class Workspace:
         db = self.empty(kind, f"model{size}")
         timing.command(db, "ingest", self.sets[size])
         return db
+
+    @functools.cache  # noqa: B019
+    def lines(self, path):
+        return self.tokenised(path).read_text("utf-8").splitlines()
+
+    @functools.cache  # noqa: B019
+    def snapshot(self, size):
+        timing.command(self.model("sqlite", size), "export", "-o", path := str(self.folder / f"{size}.snapshot"))
+        return path
+
+    @functools.cache  # noqa: B019
+    def kenlm_build(self, size):
+        return peers.kenlm_build(self.tokenised(self.sets[size]))
+
+    def kenlm(self, size):
+        """The same model in the kenlm module: KenLM's own if its programs are there, and else our ARPA file."""
+        import kenlm
+
+        if peers.KENLM_PROGRAMS:
+            self.kenlm_build(size)
+            return kenlm.Model(f"{self.tokenised(self.sets[size])}.binary")
+        timing.command(self.model("sqlite", size), "export", "-o", arpa := self.folder / "ours.arpa")
+        return kenlm.Model(str(arpa))
 
     def close(self):
         for schema in self._schemas:
