@@ -121,7 +121,7 @@ def unslotted_row(index: Counts, node: int, word: int) -> int:
 def unigram_row(index: Counts, word: int) -> int:
     """`find` for the root. Until a word is added, each one's row follows from its id."""
     if 0 < index.words.in_order == size_of(index, ROOT):
-        return (index.nodes[ROOT, FIRST] + word - 1) * (word != NO_WORD)
+        return (index.nodes[ROOT, FIRST] + word - 1) * ((word != NO_WORD) & (word <= index.words.in_order))
     return unslotted_row(index, ROOT, word)
 
 
