@@ -1,3 +1,4 @@
+import importlib
 import io
 import json
 import os
@@ -14,6 +15,7 @@ pytest.register_assert_rewrite("tests.reference")
 
 from ngramstore import Store  # noqa: E402
 from ngramstore.cli.main import run  # noqa: E402
+from ngramstore.core.kernels import KERNELS, Kernel  # noqa: E402
 from tests import servers  # noqa: E402
 from tests.corpora import as_text  # noqa: E402
 from tests.reference import sql  # noqa: E402
@@ -116,6 +118,29 @@ def scratch():
 def taught_once(scratch):
     """The same on SQLite alone, for behaviour that no database takes part in."""
     return _teacher(scratch)
+
+
+@pytest.fixture
+def kernels():
+    """`with kernels(compiled=...)` runs every kernel that way, whatever earlier tests have decided."""
+    for module in ("formats.arpa", "scoring.perplexity"):  # a kernel is listed only once it is imported
+        importlib.import_module(f"ngramstore.{module}")
+
+    @contextmanager
+    def running(compiled):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Kernel, "compiling", compiled)
+            for kernel in () if compiled else KERNELS:
+                patch.setattr(kernel, "run", kernel.function)
+            yield
+
+    return running
+
+
+@pytest.fixture
+def read_whole(monkeypatch):
+    """Call it to decide whether small jobs get a whole index or a partial one, which otherwise depends on timing."""
+    return lambda whole: monkeypatch.setattr("ngramstore.index.cache.IndexCache._wants_whole", lambda *_: whole)
 
 
 class Outcome(NamedTuple):

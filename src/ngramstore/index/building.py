@@ -28,6 +28,7 @@ from ngramstore.index.layout import (
     ROOT,
     SHAPE,
     SHORTER,
+    SUM,
     WORD,
     Counts,
     find,
@@ -49,6 +50,10 @@ _DAMAGED = -1
 
 def index_bytes(state: ModelState) -> int:
     return _BYTES_PER_ROW * state.ngrams
+
+
+def needs_mapping(state: ModelState, memory: int) -> bool:
+    return index_bytes(state) > memory * 3 // 4
 
 
 @compilable
@@ -131,7 +136,7 @@ def _link_suffixes(index: Counts, first_node: int, end_node: int) -> bool:
 
 class _Builder:
     def __init__(self, state: ModelState, unigrams: JoinedRows, memory: int, spare: float) -> None:
-        mapped = index_bytes(state) > memory * 3 // 4
+        mapped = needs_mapping(state, memory)
         prefixes = sum(totals.ngrams for totals in state.totals[:-1])
         rows = allocate((int(state.ngrams * (1 + spare)) + 2, 4), "int32", mapped)
         nodes = allocate((int(prefixes * (1 + spare)) + 4, 6), "int32", mapped)
@@ -147,6 +152,8 @@ class _Builder:
         index.eos = index.ids([EOS])[0]
         self.spellings = words.after(0)
         self._require(words.size == index.unigrams and _link_suffixes.run(index, ROOT, ROOT + 1))
+        sums = np.asarray(index.rows)[index.span(ROOT)].sum(axis=0)
+        self._require((sums[COUNT], sums[ADJUSTED]) == (state.totals[0].total, state.totals[0].adjusted))
         self._rows = index.used_rows
 
     def _require(self, condition: bool) -> None:
@@ -169,6 +176,7 @@ class _Builder:
             index, length, self._parents, self._rows, index.used_rows, first + (length == 1), before_bos
         )
         self._require(end != _DAMAGED)
+        self._require(np.asarray(index.nodes)[first:end, SUM].sum() == index.state.totals[length].adjusted)
         index.used_nodes, self._parents, self._rows = end, self._rows, index.used_rows
         release(index.rows, index.nodes)
 
@@ -195,6 +203,13 @@ class _Builder:
 def build_index(state: ModelState, table: CountTable, memory: int, spare: float = 0.0) -> Index:
     """`spare` is the share of room to leave for what will be learned."""
     expect(STEPS_PER_ROW * state.ngrams)
+    try:
+        return _build(state, table, memory, spare)
+    except IndexError:  # the arrays have the sizes that the stored totals give
+        raise damaged_counts(state.name) from None
+
+
+def _build(state: ModelState, table: CountTable, memory: int, spare: float) -> Index:
     builder = _Builder(state, table.joined_rows(1, state.settings.order == 1), memory, spare)
     bounds = list(builder.page_bounds())
     pending: deque[Future[None]] = deque()

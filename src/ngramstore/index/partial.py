@@ -12,6 +12,7 @@ from ngramstore.core.vocabulary import BOS, EOS
 from ngramstore.db.connection import Row
 from ngramstore.db.counts import CountTable
 from ngramstore.db.models import ModelState
+from ngramstore.errors import damaged_counts
 from ngramstore.index.index import Index
 from ngramstore.index.layout import (
     ADJUSTED,
@@ -69,10 +70,20 @@ class PartialIndex(Index):
             ids.update(zip(new, self.words.add(new), strict=True))
         return list(map(ids.__getitem__, words))
 
+    def _require(self, condition: object) -> None:
+        if not condition:
+            raise damaged_counts(self.state.name)
+
+    def _require_possible(self, counts: Sequence[int], adjusted: Sequence[int]) -> None:
+        numbers = [*counts, *adjusted]
+        self._require(set(map(type, numbers)) == {int})
+        self._require(min(numbers) > 0 and max(numbers) <= self.state.totals[0].total)
+
     def _write_rows(self, rows: Sequence[Row]) -> int:
         """From (..., word, count, adjusted count). Returns the first."""
         first = self.reserve_rows(len(rows))
         *_, words, counts, adjusted = zip(*rows, strict=True)
+        self._require_possible(counts, adjusted)
         np.asarray(self.rows)[first : self.used_rows, :NEXT].T[:] = self._numbered(words), counts, adjusted
         self.edits += 1
         return first
@@ -107,6 +118,7 @@ class PartialIndex(Index):
 
     def _put(self, node: int, rows: Sequence[Row]) -> None:
         for word, (_, count, adjusted) in zip(self._numbered([row[0] for row in rows]), rows, strict=True):
+            self._require_possible([count], [adjusted])
             self.set_counts(node, self.row_for(node, word), count, adjusted)
             self.edits += 1
 
@@ -121,6 +133,7 @@ class PartialIndex(Index):
     def load_vocabulary(self) -> None:
         if not self._has_vocabulary:
             self._add_unigrams(self.table.unigrams_starting([""]))
+            self._require(size_of(self, ROOT) == self.unigrams)
             self._has_vocabulary = True
 
     def load_words_starting(self, letters: Sequence[str]) -> None:
@@ -150,6 +163,7 @@ class PartialIndex(Index):
             longer = {prefix for prefix in longer if not self.nodes[nodes[prefix], SHORTER]}
             self._load_prefixes([prefix[1:] for prefix in longer], length - 1)
             for prefix in longer:
+                self._require(nodes[prefix[1:]])
                 self.nodes[nodes[prefix], SHORTER] = nodes[prefix[1:]]
 
     def load_sentences(self, texts: Sequence[str], bos: bool) -> None:
@@ -159,12 +173,14 @@ class PartialIndex(Index):
         if bos and self.order > 1:
             self._load_prefixes([(BOS,)], 1)
             self.opening = nodes[BOS,]
+            self._require(self.opening)
         for length in range(1, self.order):
             runs = {tokens[start : start + length] for tokens in sentences for start in range(len(tokens) - length + 1)}
             parents = {run: nodes[run[:-1]] for run in runs if nodes.get(run[:-1]) and run[-1] in self._ids}
             rows = {run: row for run, node in parents.items() if (row := find_row.run(self, node, self._ids[run[-1]]))}
             self._load_prefixes(rows, length)
             for run, row in rows.items():
+                self._require(nodes[run])
                 self.rows[row, NEXT] = nodes[run]
 
     def refresh(self, sentences: Iterable[list[str]]) -> None:
