@@ -18,7 +18,7 @@ from ngramstore.db.counts import CountTable
 from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
 from ngramstore.errors import ArgumentError, GenerationError
-from ngramstore.index.building import STEPS_PER_ROW, build_index
+from ngramstore.index.building import STEPS_PER_ROW, build_index, needs_mapping
 from ngramstore.index.following import learn_sentences
 from ngramstore.index.index import Index
 from ngramstore.index.partial import PartialIndex
@@ -50,6 +50,19 @@ class _Entry:
     index: Index | None = None
     fetching_seconds: float = 0.0
     last_call: int = 0
+    mixed_with: set[Index] = field(default_factory=set)
+    """Other models' indexes, which what is derived from this one may refer to."""
+
+    def keep(self, index: Index | None) -> None:
+        if self.index and self.index is not index:
+            self.drop_derived()
+        self.index = index
+
+    def drop_derived(self) -> None:
+        """It refers back to the index, whose memory would otherwise wait for a full garbage collection."""
+        if index := self.index:
+            index.drop_derived()
+        self.mixed_with = set()
 
 
 class IndexCache:
@@ -66,10 +79,13 @@ class IndexCache:
         _CACHES.add(self)
 
     def close(self) -> None:
-        self._entries = {}
+        for name in list(self._entries):
+            self.discard(name)
 
     def discard(self, name: str) -> None:
-        self._entries.pop(name, None)
+        if entry := self._entries.pop(name, None):
+            entry.drop_derived()
+            self._trim()
 
     def _entry(self, name: str) -> _Entry:
         return self._entries.get(name) or self._entries.setdefault(name, _Entry())
@@ -95,6 +111,7 @@ class IndexCache:
                     return work([index])
         seconds = tokens * _SECONDS_PER_FETCHED_TOKEN
         for name in names:
+            self._entry(name).last_call = self._calls
             if self._wants_whole(name, seconds):
                 self._build(name, wait=False)
         return self._read(names, work, text)
@@ -120,13 +137,14 @@ class IndexCache:
 
         def call(connection: Connection) -> T:
             indexes = [self._current(connection, *pair, whole, text) for pair in zip(names, entries, strict=True)]
+            entries[0].mixed_with.update(indexes[1:])
             start, compiling = time.perf_counter(), Kernel.seconds_compiling
             try:
                 return work(indexes)
             except BaseException as error:
                 for entry, index in zip(entries, indexes, strict=True):
                     if not (index.is_whole or isinstance(error, ArgumentError | GenerationError)):
-                        entry.index = None  # a fetch may have broken off halfway
+                        entry.keep(None)  # a fetch may have broken off halfway
                 raise
             finally:
                 seconds = time.perf_counter() - start - (Kernel.seconds_compiling - compiling)
@@ -142,7 +160,8 @@ class IndexCache:
             return self._database.read(call, names)
 
     def _current(self, connection: Connection, name: str, entry: _Entry, whole: bool, text: bool) -> Index:
-        index, entry.index = entry.index, None  # until it is known to be right
+        old, entry.index = entry.index, None  # until it is known to be right
+        index = old
         if index is None or index.state.stamp != models.stamp(connection, name):
             state = models.require(connection, name)
             table = CountTable(connection, state.id)
@@ -157,7 +176,8 @@ class IndexCache:
             index.table = table
         if text and index.text is None and not index.state.counts_only:
             index.text = list(table.stored_tokens())
-        entry.index = index
+        entry.index = old
+        entry.keep(index)
         return index
 
     def _followed(self, index: Index, state: ModelState, table: CountTable) -> Index | None:
@@ -169,6 +189,7 @@ class IndexCache:
             (state.id, state.lineage) != (old.id, old.lineage)
             or state.next_id < old.next_id
             or not 0 <= learned <= little
+            or (index.is_whole and not index.mapped and needs_mapping(state, self._memory))
         ):
             self.events["dropped"] += 1
             return None
@@ -215,7 +236,7 @@ class IndexCache:
             if not (entry.index and entry.index.is_whole):
                 index = self._read_whole(name, _SPARE)
                 with entry.lock:
-                    entry.index = index
+                    entry.keep(index)
                 self._trim()
         finally:
             entry.building.release()
@@ -242,15 +263,23 @@ class IndexCache:
     def _trim(self) -> None:
         """Keep to the budget: the models used longest ago go first, and last what was derived from the latest."""
         room = self._memory
-        for place, entry in enumerate(sorted(self._entries.values(), key=lambda entry: -entry.last_call)):
+        entries = sorted(self._entries.values(), key=lambda entry: -entry.last_call)
+        for place, entry in enumerate(entries):
             if entry.lock.acquire(blocking=False):
                 try:
                     if (index := entry.index) and index.nbytes > room:
                         if place or not index.is_whole:
-                            entry.index = None
+                            entry.keep(None)
                         else:
-                            index.drop_derived()
+                            entry.drop_derived()
                     room -= entry.index.nbytes if entry.index else 0
+                finally:
+                    entry.lock.release()
+        kept = {entry.index for entry in entries}
+        for entry in entries:
+            if not entry.mixed_with <= kept and entry.lock.acquire(blocking=False):
+                try:
+                    entry.drop_derived()
                 finally:
                     entry.lock.release()
 
@@ -261,10 +290,13 @@ _CACHES: weakref.WeakSet[IndexCache] = weakref.WeakSet()
 def _at_fork(in_child: bool) -> None:
     for cache in list(_CACHES):
         for name, entry in list(cache._entries.items()):
-            if entry.index and entry.index.mapped:  # both processes have the same file, so neither may change it
-                entry.index.pins.add("forked")
-            if in_child:  # a thread that was in a call is not here to finish it
-                cache._entries[name] = _Entry(index=entry.index if entry.lock.acquire(blocking=False) else None)
+            index = entry.index
+            if in_child:
+                # A thread that was in a call is not here to finish it, and one may have mapped a file just now.
+                is_safe = index and entry.lock.acquire(blocking=False) and (not index.mapped or "forked" in index.pins)
+                cache._entries[name] = _Entry(index=index, mixed_with=entry.mixed_with) if is_safe else _Entry()
+            elif index and index.mapped:  # both processes have the same file, so neither may change it
+                index.pins.add("forked")
 
 
 if hasattr(os, "register_at_fork"):

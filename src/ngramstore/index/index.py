@@ -44,6 +44,7 @@ from ngramstore.text.tokens import Tokenizer
 T = TypeVar("T")
 _MOST_DERIVED = 12
 _STEPS_PER_LOOKUP = 25
+_BYTES_PER_MOVED_NODE = 80
 
 
 class Index(Counts):
@@ -96,7 +97,8 @@ class Index(Counts):
         arrays = 0 if self.mapped else self.rows[: self.used_rows].nbytes + self.nodes[: self.used_nodes].nbytes
         slots = 0 if self.mapped else 4 * self.slot_starts[self.order]
         derived = sum(getattr(each, "nbytes", 0) for each in list(self._derived.values()))
-        return arrays + slots + self.words.nbytes + self.tokenizer.nbytes + derived
+        moved = _BYTES_PER_MOVED_NODE * len(self._room)
+        return arrays + slots + moved + self.words.nbytes + self.tokenizer.nbytes + derived
 
     def derived(self, key: Hashable, make: Callable[[], T], is_right: Callable[[T], bool] | None = None) -> T:
         """Something that is computed from the index, and worth keeping with it."""
