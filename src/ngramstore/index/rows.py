@@ -38,6 +38,8 @@ def pages(index: Index, n: int, size: int = PAGE_ROWS) -> Iterator[Page]:
     for number, shorter in enumerate(pages(index, n - 1, size)):
         prefixes = np.where(shorter.rows == NO_ROW, index.opening, rows[shorter.rows, NEXT])
         sizes = (nodes[prefixes, SHAPE] >> LENGTH_BITS).astype(np.intp)
+        if sizes.sum() > len(rows):
+            raise IndexError  # in a damaged snapshot, and before memory is taken for them
         owners = np.arange(len(sizes)).repeat(sizes)
         following = ranges(nodes[prefixes, FIRST].astype(np.intp), sizes)
         for start in range(0, len(owners), size):

@@ -10,6 +10,7 @@ import math
 import mmap
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -40,7 +41,6 @@ _BLOCK_BYTES = 32 << 20
 _BULK_TOKENS = 20_000
 _DTYPES = {"rows": "<i4", "nodes": "<i4", "slots": "<i4", "slot_starts": "<i4", "letters": "u1", "ends": "<i8"}
 _COLUMNS = {"rows": (4,), "nodes": (6,)}
-_SIGNS_OF_DAMAGE = (IndexError, KeyError, ArithmeticError, ValueError)
 
 
 def is_snapshot(path: str) -> bool:
@@ -105,14 +105,14 @@ class Snapshot:
         self.path = path
         self.files: tuple[str, ...] = (os.path.realpath(path),)
         self._lock = threading.RLock()
-        self._pid = os.getpid()
+        _SNAPSHOTS.add(self)
         try:
             with open(path, "rb") as file:
                 self._bytes = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
             self.index = self._open(memory)
         except OSError as error:
             raise DatabaseError(f"{path} cannot be opened ({error.strerror}); check its permissions") from None
-        except (*_SIGNS_OF_DAMAGE, TypeError):
+        except (LookupError, ArithmeticError, ValueError, TypeError):
             raise self._damaged() from None
         self.size = len(self._bytes)
         self._is_checked = False
@@ -173,19 +173,13 @@ class Snapshot:
         # Only a process's first few small calls on a large file are spared the checksum.
         if not self._is_checked and (Kernel.compiling or tokens > _BULK_TOKENS):
             self.check()
-        if not self._lock.acquire(False):
-            if self._pid != os.getpid():  # the thread that held it at the fork is not here
-                self._lock, self._pid = threading.RLock(), os.getpid()
-                self.index.drop_derived()
-            self._lock.acquire()
         try:
-            return work([self.index] * len(names))
-        except _SIGNS_OF_DAMAGE as error:
+            with self._lock:
+                return work([self.index] * len(names))
+        except Exception as error:
             if not isinstance(error, NgramstoreError):
                 self.check()
             raise
-        finally:
-            self._lock.release()
 
     def is_bulk(self, names: Sequence[str], tokens: int) -> bool:
         return tokens > _BULK_TOKENS
@@ -211,3 +205,17 @@ class Snapshot:
 
     def close(self) -> None:
         self.index.drop_derived()
+
+
+_SNAPSHOTS: weakref.WeakSet[Snapshot] = weakref.WeakSet()
+
+
+def _in_child() -> None:
+    for snapshot in _SNAPSHOTS:
+        lock, snapshot._lock = snapshot._lock, threading.RLock()
+        if not lock.acquire(blocking=False):  # a thread that was in a call is not here to finish it
+            snapshot.index.drop_derived()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_in_child)
