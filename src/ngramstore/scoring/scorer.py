@@ -1,6 +1,7 @@
 """Scores a word at a time, for decoders."""
 
 import math
+import operator
 import weakref
 from collections.abc import Callable
 from typing import NewType
@@ -20,8 +21,6 @@ _WORDS_KEPT = 500_000
 
 @kernel
 def _step(index: Counts, node: int, word: int) -> tuple[float, int]:
-    if node < ROOT:
-        raise IndexError
     following = advance(index, node, word)
     return math.log10(kneser_ney(index, node, word)), ROOT if following == NO_NODE else following
 
@@ -44,11 +43,15 @@ class Scorer:
     def step(self, state: State, word: str) -> tuple[float, State]:
         """The word's log10 probability, and the state after it. Text of several tokens gets their sum."""
         try:
-            return _step.run(self._index, state, self._ids[word])  # type: ignore[return-value]
-        except KeyError:
+            node = operator.index(state)
+        except TypeError:
+            node = NO_NODE
+        if not NO_NODE < node < self._index.used_nodes:
+            raise ArgumentError(f"{state!r} is not a state of this scorer; get one from start or step")
+        try:
+            return _step.run(self._index, node, self._ids[word])  # type: ignore[return-value]
+        except (KeyError, TypeError):
             return self._step_by_tokens(state, word)
-        except (IndexError, ArithmeticError, TypeError):
-            raise ArgumentError(f"{state!r} is not a state of this scorer; get one from start or step") from None
 
     def end(self, state: State) -> float:
         """The log10 probability that the sentence ends here."""
@@ -56,7 +59,7 @@ class Scorer:
 
     def _step_by_tokens(self, state: State, text: str) -> tuple[float, State]:
         if not isinstance(text, str):
-            raise ArgumentError(f"a word must be a str, not {type(text).__name__}")
+            raise ArgumentError(f"a word must be a str, not {type(text).__name__}") from None
         index = self._index
         if len(self._ids) > _WORDS_KEPT:
             self._ids = {EOS: index.eos, UNKNOWN: NO_WORD}
