@@ -1,1 +1,1 @@
-"""Generating sentences: one sampler, which walks any number of them side by side."""
+"""Generating sentences: choosing each word, walking to the end, and keeping those that meet the request."""

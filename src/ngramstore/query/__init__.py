@@ -1,1 +1,1 @@
-"""Reading a model: its rows as arrays, the cache that holds them, and next-word probabilities."""
+"""What comes next: the distribution after a context, its ranking, and completion."""

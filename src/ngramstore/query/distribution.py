@@ -2,7 +2,8 @@
 
 A member's probabilities are built in *levels*, each of which adds its own rows to a share of the level below:
 one for each prefix from the empty one up under Kneser-Ney; all words alike and then the prefix under softmax; and the
-prefix alone with no smoothing. A *score* is the natural log of a probability.
+prefix alone with no smoothing. A *score* is the natural log of a probability. The *word in hand* is the one whose rows
+are noted in a member's levels.
 """
 
 import math
@@ -20,6 +21,7 @@ from ngramstore.index.smoothing import (
     count_score,
     interpolate,
     log_normaliser,
+    share,
     uniform,
 )
 from ngramstore.index.vocabulary import NO_WORD, Words
@@ -27,6 +29,9 @@ from ngramstore.index.vocabulary import NO_WORD, Words
 NODE, ROW, WHEEL, CURSOR = range(4)
 """For each level: its prefix, the row of the word in hand, its wheel, and how far ranking has read that."""
 LEVELS, STATE = range(2)
+SCALE, FLOOR = range(2)
+TIE = 1e-12
+"""Scores this close are equal but for rounding, as when different counts come to the same after their discounts."""
 
 
 class Member(Struct):
@@ -39,6 +44,8 @@ class Member(Struct):
     place: Ints
     """Its number of LEVELS, which is 0 while it takes no part, and its STATE: the node of the context."""
     normalisers: Normalisers
+    lowest: Floats
+    """For `nucleus`: the SCALE of its lowest level in the mixture, and the FLOOR that every word has there."""
 
 
 class Wheels(Struct):
@@ -64,8 +71,6 @@ class Heap(Struct):
 class Distribution(Struct):
     members: Sequence[Member]
     words: Words
-    vocabulary: int
-    """The highest id."""
     eos: int
     smoothing: int
     power: float
@@ -157,6 +162,13 @@ def level_score(d: Distribution, member: Member, level: int) -> float:
         return 0.0
     score = count_score(d.smoothing, index.rows[member.levels[level, ROW], COUNT])
     return score - log_normaliser(index, member.normalisers, d.smoothing, member.levels[level, NODE])
+
+
+@compilable
+def adds_nothing(d: Distribution, member: Member, level: int) -> bool:
+    """Whether the word in hand has only what a level hands up. A discount can take the whole of a count."""
+    row = member.levels[level, ROW]
+    return row == NO_ROW or (d.smoothing == KNESER_NEY and share(member.index, member.levels[level, NODE], row) == 0)
 
 
 @compilable

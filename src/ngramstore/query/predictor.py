@@ -92,7 +92,7 @@ def _member(index: Index, number: int, weight: float) -> Member:
     member = Member()
     member.index, member.number, member.log_weight = index, number, math.log(weight)
     member.levels, member.place = zeros((MAX_ORDER, 4), "int32"), zeros(2, "int32")
-    member.normalisers = Normalisers()
+    member.normalisers, member.lowest = Normalisers(), zeros(2, "float64")
     return member
 
 
@@ -139,7 +139,7 @@ class Predictor(Distribution):
             for member in self.members:
                 member.normalisers.clear()
             self._states, self.eos = list(states), blend.eos
-        self._edits, self.vocabulary = blend.edits, blend.words.size
+        self._edits = blend.edits
 
     def _make_room(self) -> None:
         words, wheels = 2 * self.blend.words.size + 1024, self.wheels
@@ -173,6 +173,7 @@ class Predictor(Distribution):
             member.place[STATE] = node
 
     def leading(self, limit: int | None, with_unknown: bool = True) -> tuple[int, float]:
+        """Fill `ranked_words` and `ranked_scores` for the context that is set. Returns what `_rank` does."""
         return _rank.run(self, limit or len(self.met), with_unknown)
 
     def ranking(self, context: Sequence[str], limit: int | None, with_unknown: bool = True) -> Ranking:

@@ -13,8 +13,10 @@ from ngramstore.query.distribution import (
     CURSOR,
     LEVELS,
     ROW,
+    TIE,
     WHEEL,
     Distribution,
+    adds_nothing,
     log_add,
     mix_in,
     shared_id,
@@ -29,7 +31,7 @@ MARGIN = 1 - 1e-9
 
 @compilable
 def ranks_before(d: Distribution, score: float, word: int, other_score: float, other: int) -> bool:
-    return score > other_score or (score == other_score and precedes(d.words, word, other))
+    return score > other_score + TIE or (score >= other_score - TIE and precedes(d.words, word, other))
 
 
 @compilable
@@ -68,7 +70,9 @@ def _ceiling(d: Distribution) -> tuple[float, int]:
             if cursor < d.wheels.directory[member.levels[level, WHEEL], END]:
                 row = member.levels[level, ROW] = d.wheels.entries[cursor]
                 word, is_open = shared_id(d, member, member.index.rows[row, WORD]), True
-                if earliest == NO_WORD or precedes(d.words, earliest, word):
+                # To tie with the ceiling, a word must come later in every wheel that adds something to it.
+                is_needed = level == 0 or not adds_nothing(d, member, level)
+                if is_needed and (earliest == NO_WORD or precedes(d.words, earliest, word)):
                     earliest = word
         if is_open:
             score = mix_in(d, score, member)

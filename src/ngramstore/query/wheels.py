@@ -18,6 +18,7 @@ from ngramstore.query.distribution import (
     LEVELS,
     NODE,
     ROW,
+    TIE,
     WHEEL,
     Distribution,
     Member,
@@ -25,6 +26,7 @@ from ngramstore.query.distribution import (
     is_background,
     is_banned,
     level_score,
+    log_add,
     log_backoff,
     shared_id,
     take_word,
@@ -36,6 +38,7 @@ KEY, START, END = range(3)
 PEAK, TOTAL = range(2)
 # What each entry's slice is made of, where that is kept.
 SCORE, LOWER_SCORE, WEIGHT, INHERITED = range(4)
+# What is in use. A key of an earlier GENERATION marks a free place, so clearing touches no entry.
 ENTRIES, WHEELS, GENERATION = range(3)
 KEY_BITS = 44
 BUCKETS = 64
@@ -92,18 +95,18 @@ def _rank_of(index: Counts, node: int, row: int, smoothing: int) -> int:
     adjusted = index.rows[row, ADJUSTED]
     discounts, length = index.discounts, length_of(index, node)
     if adjusted > 4 or (
-        discounts[length, 2] - discounts[length, 1] < 1 and discounts[length, 3] - discounts[length, 2] < 1
+        discounts[length, 2] - discounts[length, 1] < 1 - TIE and discounts[length, 3] - discounts[length, 2] < 1 - TIE
     ):
         return adjusted
     # In a small corpus the discounts can grow faster than the counts.
     rank = 0
     for other in range(1, 5):
-        rank += other - discounts[length, min(other, 3)] <= adjusted - discounts[length, min(adjusted, 3)]
+        rank += other - discounts[length, min(other, 3)] <= adjusted - discounts[length, min(adjusted, 3)] + TIE
     return rank
 
 
 @compilable
-def _sort_by_insertion(wheels: Wheels, start: int, end: int) -> None:
+def _sort_entries(wheels: Wheels, start: int, end: int) -> None:
     """Shell's sort of entries by falling `ends`, and then by row."""
     entries, ranks, gap = wheels.entries, wheels.ends, 1
     while gap * _FEW < end - start:
@@ -143,7 +146,7 @@ def _list_rows(d: Distribution, member: Member, level: int) -> int:
             wheels.entries[buckets[bucket]], wheels.ends[buckets[bucket]] = row, float(rank)
             buckets[bucket] += 1
     if not is_background(d, level):
-        _sort_by_insertion(wheels, start, unsorted)
+        _sort_entries(wheels, start, unsorted)
     return end
 
 
@@ -231,3 +234,18 @@ def log_mass(d: Distribution, member: Member) -> float:
         return -math.inf
     sizes, wheel = d.wheels.sizes, top_wheel(member)
     return d.power * (member.log_weight + sizes[wheel, PEAK]) + math.log(sizes[wheel, TOTAL])
+
+
+@compilable
+def log_envelope(d: Distribution, member: Member) -> float:
+    """With b above 1, (sum of w P)^b is at most the sum of w P^b. Otherwise it is at most the sum of (w P)^b."""
+    return min(0.0, 1 - d.power) * member.log_weight
+
+
+@compilable
+def log_envelope_mass(d: Distribution) -> float:
+    """The log of the most that a mixture's allowed words can weigh together. At temperature 1 it is what they weigh."""
+    total = -math.inf
+    for number in range(len(d.members)):
+        total = log_add(total, log_mass(d, d.members[number]) + log_envelope(d, d.members[number]))
+    return total
