@@ -1,16 +1,18 @@
 """Suggestions for the word that is being typed."""
 
 import math
+import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ngramstore.core.arrays import Array
-from ngramstore.core.kernels import Bytes, Floats, Ints, expect, kernel, view
+from ngramstore.core.kernels import Bytes, Floats, Ints, compilable, expect, kernel, view
 from ngramstore.index.layout import COUNT, ROOT, find
 from ngramstore.index.smoothing import SOFTMAX
-from ngramstore.index.vocabulary import NO_WORD
+from ngramstore.index.vocabulary import NO_WORD, precedes
 from ngramstore.query.bans import Bans
 from ngramstore.query.blend import Blend
 from ngramstore.query.context import find_context
@@ -19,7 +21,7 @@ from ngramstore.query.predictor import Predictor, Recipe, predictor
 from ngramstore.query.ranking import ranks_before
 from ngramstore.query.spelling import APOSTROPHES, initials
 from ngramstore.results import Completion, Suggestion
-from ngramstore.text.characters import normalise
+from ngramstore.text.characters import clean, normalise
 from ngramstore.text.scripts import is_spaceless
 from ngramstore.text.sentences import sentence_ends
 from ngramstore.text.token_kinds import is_word
@@ -28,6 +30,8 @@ from ngramstore.text.tokens import Tokenizer, literal
 _NO_STEM = frozenset('.,;:!?"“”‘«»()')
 _NO_BANS = view(np.zeros(0, np.uint8))
 _STEPS_PER_WORD = 30
+_MOST_HIDDEN = 40
+"""The code points of colour codes that a stem may have within it."""
 
 
 class Request(NamedTuple):
@@ -45,22 +49,37 @@ class Typed(NamedTuple):
     start: int
 
 
+@compilable
+def _group_count(d: Distribution, first: int, ring: Ints) -> int:
+    """How often the members have seen any spelling of a group."""
+    count, word = 0, first
+    while True:
+        for number in range(len(d.members) if word != d.eos else 0):
+            member = d.members[number]
+            count += member.index.rows[find(member.index, ROOT, own_id(d, member, word)), COUNT]
+        word = ring[word]
+        if word == first:
+            return count
+
+
 @kernel
 def _sum_groups(d: Distribution, words: Ints, scores: Floats, ring: Ints, hidden: Bytes, min_count: int) -> int:
     """Replace the words by the likeliest shown spelling of each one's group, scored by the sum. Returns how many."""
     set_levels(d)
     d.met[NO_WORD] += 1
-    groups, weight = 0, log_total_weight(d)
+    groups = 0
     for place in range(len(words)):
         word, best, best_score, total = words[place], NO_WORD, -math.inf, -math.inf
+        if d.met[word] == d.met[NO_WORD]:
+            continue
+        # A sum always starts at the ring's last word, so that its rounding does not depend on ids.
+        while precedes(d.words, word, ring[word]):
+            word = ring[word]
+        is_common = min_count <= 1 or _group_count(d, word, ring) >= min_count
         while d.met[word] != d.met[NO_WORD]:
             d.met[word] = d.met[NO_WORD]
-            count = 0
-            for number in range(len(d.members) if min_count > 1 else 0):
-                member = d.members[number]
-                count += member.index.rows[find(member.index, ROOT, own_id(d, member, word)), COUNT]
-            if word != d.eos and not (len(hidden) and hidden[word]) and (min_count <= 1 or count >= min_count):
-                score = word_score(d, word) - weight
+            if is_common and word != d.eos and not (len(hidden) and hidden[word]):
+                score = word_score(d, word)
                 total = log_add(total, score)
                 if best == NO_WORD or ranks_before(d, score, word, best_score, best):
                     best, best_score = word, score
@@ -85,8 +104,9 @@ def complete(blend: Blend, text: str, request: Request) -> Completion:
         found = _suggestions(next_word, blend.spellings.starting(typed.stem).copy(), request)
     else:
         found = _next_words(next_word, request)
-    kind = blend.tokenizer.kind
-    return Completion(tuple(Suggestion(literal(word, kind), math.exp(score)) for score, word in found), typed.start)
+    kind, weight = blend.tokenizer.kind, log_total_weight(next_word)
+    words = (Suggestion(literal(word, kind), math.exp(min(0.0, score - weight))) for score, word in found)
+    return Completion(tuple(words), typed.start)
 
 
 def _next_words(next_word: Predictor, request: Request) -> list[tuple[float, str]]:
@@ -129,7 +149,7 @@ def _best_first(scores: Array, words: Array, limit: int | None) -> Iterator[tupl
 
 
 def _typed(tokenizer: Tokenizer, sent: str) -> Typed:
-    text = normalise(sent).rpartition("\n")[2]
+    text = clean(normalise(sent).rpartition("\n")[2])
     if tokenizer.kind == "chars":
         return Typed(tokenizer.prefix(text), "", len(sent))
     if tokenizer.kind == "words":
@@ -148,6 +168,13 @@ def _start_of(stem: str, sent: str, tokenizer: Tokenizer) -> int:
     """Where the stem begins in the text as it was sent, before it was normalised or put in lower case."""
     if sent.endswith(stem):
         return len(sent) - len(stem)
-    starts = range(len(sent) - 1, max(-1, len(sent) - 4 * len(stem) - 20), -1)
-    matching = (start for start in starts if "".join(tokenizer.tokens(sent[start:])) == stem)
-    return next(matching, max(0, len(sent) - len(stem)))
+
+    def size(text: str) -> int:
+        """Neither composing nor a change of case alters this."""
+        return len(unicodedata.normalize("NFD", clean(normalise(text))))
+
+    length = bisect_left(
+        range(len(sent)), size(literal(stem, tokenizer.kind)), key=lambda n: size(sent[len(sent) - n :])
+    )
+    starts = range(len(sent) - length, -1, -1)[:_MOST_HIDDEN]
+    return next((start for start in starts if "".join(tokenizer.tokens(sent[start:])) == stem), starts[0])

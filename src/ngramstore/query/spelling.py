@@ -13,8 +13,9 @@ from ngramstore.core.arrays import Array, placed
 from ngramstore.index.vocabulary import Vocabulary
 
 APOSTROPHES = "'’"
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_ACCENTED = (range(0xC0, 0x530), range(0x1E00, 0x2000), range(0xFB00, 0xFB07))
+_ACCENTS = re.compile("(?<=.)[\u0300-\u036f]")  # one that starts a word is on no letter, and stays
+# Where the characters are whose bare form is more than a change of case away.
+_ACCENTED = (range(0xA0, 0x590), range(0x1C80, 0x1C90), range(0x1E00, 0x2300), range(0xFB00, 0xFB18))
 _LAST_CHARACTER = "\U0010ffff"
 _BYTES_PER_WORD = 260
 _FEW = 50
@@ -64,8 +65,9 @@ class Spellings:
         self._known = 0
         self._groups: dict[str, list[int]] = {}
         self.next_in_group: Array = np.zeros(1, np.int32)
-        """For each word, another of its group, so that each group is a ring."""
+        """For each word, the next of its group, so that each group is a ring in code-point order."""
         self.largest_group = 1
+        # By first letter, (bare form, word) for each group. A letter's are sorted when a stem first needs them.
         self._unsorted: dict[str, list[tuple[str, int]]] = defaultdict(list)
         self._sorted: dict[str, tuple[list[tuple[str, int]], Array]] = {}
 
@@ -76,13 +78,16 @@ class Spellings:
     def refresh(self) -> None:
         if self._known == self._words.size:
             return
-        text = "\n".join(self._words.after(self._known))
+        spellings = self._words.after(self._known)
+        text = "\n".join(spellings)
         numbers = range(self._known + 1, self._words.size + 1)
         ring = self.next_in_group = placed(self.next_in_group, numbers[0], np.array(numbers))
-        for word, folded, form in zip(numbers, fold(text).split("\n"), bare(text).split("\n"), strict=True):
+        forms = fold(text).split("\n"), bare(text).split("\n")
+        for word, spelling, folded, form in zip(numbers, spellings, *forms, strict=True):
             if group := self._groups.get(folded):
-                ring[group[-1]], ring[word] = word, group[0]
-                group.append(word)
+                place = bisect_left(group, spelling, key=self._words.spelled.__getitem__)
+                ring[group[place - 1]], ring[word] = word, group[place % len(group)]
+                group.insert(place, word)
                 self.largest_group = max(self.largest_group, len(group))
             else:
                 self._groups[folded] = [word]
