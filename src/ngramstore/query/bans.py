@@ -7,8 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 import regex
 
+from ngramstore.core.arrays import Array
 from ngramstore.core.vocabulary import EOS
 from ngramstore.errors import ArgumentError, option
 from ngramstore.query.spelling import fold
@@ -20,24 +22,34 @@ from ngramstore.text.tokens import literal
 _SPARE_SECONDS = 2.0
 _SECONDS_PER_SEARCH = 1e-4
 _SECONDS_PER_CHARACTER = 1e-5
+_SECONDS_BETWEEN_CHECKS = 0.01
 _MOST_REPEATS = 100_000
 
 
 @dataclass(eq=False)
 class Bans:
-    """Called with a token, says whether it is banned. Equal requests share one, so that it can key a cache."""
+    """Equal requests share one, so that it can key a cache."""
 
     words: regex.Pattern[str] | None
     patterns: tuple[regex.Pattern[str], ...]
     tokenizer: str
     _overdrawn: float = 0.0
 
-    def __call__(self, token: str) -> bool:
-        # A chars model's tokens are letters, so there only whole texts can be judged.
-        return token != EOS and self.tokenizer != "chars" and self.occur_in(literal(token, self.tokenizer))
-
-    def judge(self, tokens: Sequence[str]) -> list[bool]:
-        return list(map(self, tokens))
+    def judge(self, tokens: Sequence[str]) -> Array:
+        """For each token, whether it is banned."""
+        banned = np.zeros(len(tokens), bool)
+        if self.tokenizer == "chars":  # its tokens are letters, so only whole texts can be judged
+            return banned
+        texts = [literal(token, self.tokenizer) for token in tokens]
+        if self.words:
+            lines = fold("\n".join(texts))
+            ends = np.cumsum([len(line) + 1 for line in lines.split("\n")])
+            banned[ends.searchsorted([match.start() for match in self.words.finditer(lines)], "right")] = True
+        for pattern in self.patterns:
+            banned |= np.array(self._match_in_time(pattern, texts, 0), bool)
+        if EOS in tokens:
+            banned[tokens.index(EOS)] = False
+        return banned
 
     def occur_in(self, text: str, start: int = 0) -> bool:
         """Whether something banned ends after `start`. This also catches what spans tokens, such as phrases."""
@@ -45,16 +57,23 @@ class Bans:
             folded_start = len(fold(text[:start]))
             if any(match.end() > folded_start for match in self.words.finditer(fold(text), overlapped=True)):
                 return True
-        return any(self._matches_in_time(pattern, text, start) for pattern in self.patterns)
+        return any(self._match_in_time(pattern, [text], start)[0] for pattern in self.patterns)
 
-    def _matches_in_time(self, pattern: regex.Pattern[str], text: str, start: int) -> bool:
-        earned = _SECONDS_PER_SEARCH + _SECONDS_PER_CHARACTER * len(text)
-        began = time.thread_time()
+    def _match_in_time(self, pattern: regex.Pattern[str], texts: Sequence[str], start: int) -> list[bool]:
+        found: list[bool] = []
         with suppress(TimeoutError):
-            found = self._matches(pattern, text, start, earned + _SPARE_SECONDS)
-            self._overdrawn = max(0.0, self._overdrawn + time.thread_time() - began - earned)
-            if self._overdrawn <= _SPARE_SECONDS:
-                return found
+            while self._overdrawn <= _SPARE_SECONDS:
+                if len(found) == len(texts):
+                    return found
+                # The thread's own clock is slow to read, so the wall clock says when to look at it.
+                began, pause, earned = time.thread_time(), time.monotonic() + _SECONDS_BETWEEN_CHECKS, 0.0
+                for place in range(len(found), len(texts)):
+                    allowance = _SECONDS_PER_SEARCH + _SECONDS_PER_CHARACTER * len(texts[place])
+                    found.append(self._matches(pattern, texts[place], start, allowance + _SPARE_SECONDS))
+                    earned += allowance
+                    if time.monotonic() > pause:
+                        break
+                self._overdrawn = max(0.0, self._overdrawn + time.thread_time() - began - earned)
         _compiled.cache_clear()  # what was half built under this key is then never used
         raise ArgumentError(
             f"{option('--ban-pattern')} {pattern.pattern[:60]!r} takes too long to match; "
@@ -62,8 +81,9 @@ class Bans:
         )
 
     def _matches(self, pattern: regex.Pattern[str], text: str, start: int, timeout: float) -> bool:
-        if any(match.end() > start and not match[0].isspace() for match in pattern.finditer(text, timeout=timeout)):
-            return True
+        for match in pattern.finditer(text, timeout=timeout):
+            if match.end() > start and not match[0].isspace():
+                return True
         return self.tokenizer == "chars" and any(pattern.search(word, timeout=timeout) for word in text[start:].split())
 
 
