@@ -83,6 +83,20 @@ def test_greedy_stops_where_it_would_repeat_and_says_so(taught_once, caplog):
     assert caplog.text.count("repeat for ever") == 1
 
 
+@pytest.mark.parametrize("limit", [{"max_words": 3}, {"max_chars": 6}], ids=str)
+def test_a_greedy_loop_is_cut_to_a_limit_but_a_whole_sentence_is_not(taught_once, limit):
+    [looping] = taught_once(["x a b a b a b a c"], order=2).explain(temperature=0, **limit)
+    assert looping.text == "x a b" and [step.word for step in looping.steps] == ["x", "a", "b"]
+    with pytest.raises(GenerationError, match="raise that limit"):
+        taught_once(["x a b c"]).generate(temperature=0, **limit)
+
+
+def test_greedy_answers_though_its_sentence_outlasts_the_walk(taught_once, caplog):
+    words = [f"w{number}" for number in range(2100)]
+    assert taught_once([words], order=2).generate(temperature=0).split() == words[:2000]
+    assert "cut short" in caplog.text
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -10,7 +10,7 @@ from ngramstore.generation import originality, prompts
 from ngramstore.generation.draws import seed_key
 from ngramstore.generation.options import GenerateOptions
 from ngramstore.generation.rejections import gave_up, length_fault
-from ngramstore.generation.walk import DEAD_END, ENDED, MAX_STEPS, MOST_WALKS, REPEATING, Walker, Watcher
+from ngramstore.generation.walk import DEAD_END, ENDED, MAX_STEPS, MOST_WALKS, REPEATING, TOO_LONG, Walker, Watcher
 from ngramstore.query.bans import bans
 from ngramstore.query.blend import Blend
 from ngramstore.query.predictor import Predictor, Recipe
@@ -29,6 +29,8 @@ class Candidate(NamedTuple):
     fault: str | None
     """The reason to reject it, if there is one."""
     tokens: list[str]
+    is_cut: bool = False
+    """Whether it stops without the end marker."""
 
 
 class Generator:
@@ -48,9 +50,9 @@ class Generator:
         self._key = seed_key(seed)
         self._is_greedy = options.cut[0] == 1
         self._limit = MAX_STEPS
-        if options.max_words and kind != "chars":
+        if options.max_words and kind != "chars" and not self._is_greedy:
             self._limit = min(self._limit, 4 * options.max_words + 20)  # no prose has more punctuation than that
-        if options.max_chars:
+        if options.max_chars and not self._is_greedy:
             self._limit = min(self._limit, 2 * options.max_chars + 20)
         # Greedy is top-1 of the ranking at T=1.
         recipe = Recipe(options.smoothing, options.temperature or 1.0, *options.cut, depth, self._bans)
@@ -69,7 +71,7 @@ class Generator:
         faults: list[str] = []
         made = tried = wasted_tokens = 0
         while made < count:
-            batch = self._candidates(tried, self._batch_size(count - made, made, tried))
+            batch = self._judged(tried, self._walk(tried, self._batch_size(count - made, made, tried)))
             tried += len(batch)
             for candidate in batch:
                 if candidate.fault or candidate.text in seen:
@@ -88,9 +90,19 @@ class Generator:
                     faults, wasted_tokens = [], 0
 
     def _greedy(self, count: int) -> Iterator[Candidate]:
-        [only] = self._candidates(0, 1)
+        """A walk that has no end is stopped, and then cut back to the limits, since any place is as good to stop."""
+        [(tokens, outcome)] = self._walk(0, 1)
+        is_endless = outcome in (REPEATING, TOO_LONG)
+        while is_endless and len(tokens) > 1 and length_fault(self._text(tokens), self._options) == "long":
+            tokens = tokens[:-1]
+        [only] = self._judged(0, [(tokens, ENDED if is_endless else outcome)])
         if only.fault:
             raise gave_up(Counter([only.fault]), 0, count, self._options)
+        if outcome == REPEATING:
+            log.warning("the greedy sentence would repeat for ever, so it is cut short")
+        elif outcome == TOO_LONG:
+            log.warning("the greedy sentence is still going after %d tokens, so it is cut short", MAX_STEPS)
+        only = only._replace(is_cut=is_endless)
         if count > 1 and self._options.unique:
             yield only
             raise gave_up(Counter(["repeated"]), 1, count, self._options)
@@ -103,13 +115,14 @@ class Generator:
         wanted = missing * tried // made if made else 3 * tried or missing
         return min(wanted + spare, MOST_WALKS * (4 if spare else 1))
 
-    def _candidates(self, first: int, size: int) -> list[Candidate]:
+    def _text(self, tokens: list[str]) -> str:
+        return self._blend.joiner.join(tokens, self._prompt)
+
+    def _judged(self, first: int, walks: list[tuple[list[str], int]]) -> list[Candidate]:
         prompt, join = self._prompt, self._blend.joiner.join
         candidates = []
-        for number, (tokens, outcome) in enumerate(self._walk(first, size), first):
-            if outcome == REPEATING:
-                log.warning("the greedy sentence would repeat for ever, so it stops where it begins to")
-            if outcome in (ENDED, REPEATING):
+        for number, (tokens, outcome) in enumerate(walks, first):
+            if outcome == ENDED:
                 text = join(tokens, prompt)
                 candidates.append(Candidate(number, text, self._fault(text), tokens))
             else:
@@ -145,4 +158,4 @@ class Generator:
             steps.append(Step(" ".join(ranking.prefix), likeliest, draws, chosen, predictor.probability(word)))
 
         self._walk(sentence.number, 1, note)
-        return Explanation(sentence.text, tuple(steps))
+        return Explanation(sentence.text, tuple(steps[: len(sentence.tokens)] if sentence.is_cut else steps))

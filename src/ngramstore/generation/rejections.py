@@ -48,8 +48,8 @@ def gave_up(faults: Counter[str], made: int, wanted: int, options: GenerateOptio
     reason, advice = _ADVICE[fault]
     opening = f"made only {made} of {wanted} sentences" if made else "could not make a sentence"
     if options.cut[0] == 1:
-        return GenerationError(
-            f"{opening}: the one greedy sentence was {reason}; raise {option('--temperature')} and {option('--top-k')}"
-        )
+        vary = f"raise {option('--temperature')} and {option('--top-k')}"
+        advice = f"{advice}, or {vary}" if fault in ("long", "short") else vary
+        return GenerationError(f"{opening}: the one greedy sentence was {reason}; {advice}")
     share = "all" if number == faults.total() else f"{number} of the last"
     return GenerationError(f"{opening}: {share} {faults.total()} attempts were {reason}; {advice}")

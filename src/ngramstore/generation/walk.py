@@ -66,6 +66,10 @@ class Walker(Walks):
         self._nodes = array("i")
         self._make_room(1)
 
+    @property
+    def nbytes(self) -> int:
+        return self.predictor.nbytes + self.words.nbytes
+
     def _make_room(self, count: int) -> None:
         self.words, self.progress = scratch(count * MAX_STEPS, "int32"), zeros((count, 2), "int32")
         self.states = zeros(count * self._members, "int32")
