@@ -51,7 +51,6 @@ def test_every_answer_equals_a_fresh_readers_and_a_fresh_snapshots(db, order, ki
             asked = rng.choice([text, f"{text} {unseen}"])
             calls = list(questions(model, asked, step).items())
             rng.shuffle(calls)
-            calls.sort(key=lambda pair: pair[0] == "explain softmax")  # see the expected failure below
             got = {name: call() for name, call in calls}
             mixed = answers(mixture, asked, step)
             happened = events - before
@@ -71,11 +70,7 @@ def test_every_answer_equals_a_fresh_readers_and_a_fresh_snapshots(db, order, ki
 
 
 @pytest.mark.parametrize("name", questions(Model, ""))
-def test_a_partial_index_that_is_asked_one_thing_only_fetches_all_that_it_needs(
-    scratch, taught_once, read_whole, name, request
-):
-    if name == "explain softmax":
-        request.applymarker(pytest.mark.xfail(strict=True, reason="it sums over the fetched words alone"))
+def test_a_partial_index_that_is_asked_one_thing_only_fetches_all_that_it_needs(scratch, taught_once, read_whole, name):
     read_whole(False)
     model = taught_once(zipf_lines(40, vocabulary=60), order=3)
     for text in ("w5 new w7", "w1 w0 newer w3", "new w2"):

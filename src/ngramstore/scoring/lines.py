@@ -183,6 +183,8 @@ class LineScorer:
         if index.state is not self._state or smoothing != self._smoothing:
             self._catch_up(smoothing)
         if not index.is_whole:
+            if smoothing == "softmax":  # it sums over every word
+                index.load_vocabulary()
             index.load_sentences(text.split("\n"), bos)
         return (text + "\n").encode("utf-8", "surrogatepass")
 
