@@ -3,11 +3,11 @@ import tracemalloc
 from ngramstore import Store
 
 
-def test_the_words_of_past_queries_stay_within_the_budget():
+def test_the_words_of_past_queries_stay_within_the_budget(read_whole):
+    read_whole(False)
     with Store(":memory:", memory="256K") as store:
         model = store.model(create=True)
         model.learn("a b")
-        model.generate_many(1000)  # so that the whole index is built now, and not at some point of the measurement
         model.predict("a")
         tracemalloc.start()
         try:
