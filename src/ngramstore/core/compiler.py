@@ -1,5 +1,6 @@
 """Compiles kernels with Numba. Importing it is slow, so this module is loaded only once that has been decided."""
 
+import os
 import threading
 from collections.abc import Callable
 from types import FunctionType
@@ -19,6 +20,12 @@ _ONE_AT_A_TIME = threading.Lock()
 # Machine code lives only as long as its dispatcher.
 _CALLEES: list[Any] = []
 _KERNELS: list[Any] = []
+
+if hasattr(os, "register_at_fork"):
+    # A child that was forked in the middle of another thread's compilation would wait for that thread for ever.
+    os.register_at_fork(
+        before=_ONE_AT_A_TIME.acquire, after_in_parent=_ONE_AT_A_TIME.release, after_in_child=_ONE_AT_A_TIME.release
+    )
 
 
 class _Callee(CPUDispatcher):  # type: ignore[misc]
