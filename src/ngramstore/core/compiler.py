@@ -7,6 +7,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import infer_global
 
@@ -40,6 +41,13 @@ class _Callee(CPUDispatcher):  # type: ignore[misc]
         return super().get_call_template(_parameter_types(self.py_func), {})
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first importing all that Numba can compile, which takes several times as long."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return self._load_overload(signature, context)
+
+
 def _parameter_types(function: Callable[..., Any]) -> tuple[Any, ...]:
     return tuple(type_of(annotation) for name, annotation in function.__annotations__.items() if name != "return")
 
@@ -58,6 +66,8 @@ def compiled(function: Any, parallel: bool) -> Any:
             return _entry_point(named, _parameter_types(function), nogil=parallel)
 
 
-def _entry_point(function: Callable[..., Any], signature: Any, **options: bool) -> Any:
-    _KERNELS.append(numba.njit(function, **_OPTIONS, **options))
+def _entry_point(function: Callable[..., Any], signature: Any, nogil: bool, cache: bool = False) -> Any:
+    _KERNELS.append(numba.njit(function, nogil=nogil, **_OPTIONS))
+    if cache:
+        _KERNELS[-1]._cache = _Cache(function)
     return _KERNELS[-1].compile(signature)
