@@ -1,5 +1,6 @@
 """Starts the program."""
 
+import os
 import signal
 
 
@@ -7,6 +8,7 @@ def main() -> None:
     # Loading takes a moment, and until it is done there is nothing to clean up: Ctrl-C may simply end the process.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here needs its threads, which spin as NumPy loads
     from ngramstore.cli.main import main as program
 
     program()
