@@ -23,6 +23,7 @@ from ngramstore.core.kernels import (
     zeros,
 )
 from ngramstore.core.string_table import LINE_BREAK, READ, STRINGS, WRITTEN, Strings, StringTable, number_until_full
+from ngramstore.core.threads import cores
 from ngramstore.index.index import Index
 from ngramstore.index.layout import Counts, look_up, word_id
 from ngramstore.index.smoothing import CODES
@@ -35,7 +36,8 @@ _STEPS_PER_CHARACTER = 8
 _BATCHES_AHEAD = 4
 _LOOK_UP = -2
 """In place of an id, for a plain word that the model lacks and may yet learn."""
-_A, _Z, _ZERO, _NINE, _LOWER_CASE = *b"az09", 0x20
+_A, _Z, _ZERO, _NINE, _HYPHEN, _APOSTROPHE, _SPACE = b"az09-' "
+_LOWER_CASE = 0x20
 _BYTES_PER_PIECE, _BYTES_PER_UNKNOWN = 80, 200
 
 
@@ -76,13 +78,16 @@ def _spell_out(index: Counts, pieces: Pieces, count: int, words: Ints) -> int:
 
 @compilable
 def _add_plain_words(index: Counts, pieces: Pieces) -> None:
-    """Spare the tokenizer the new pieces that are just ASCII letters and digits, and so one token each."""
+    """Spare the tokenizer the new pieces that are ASCII words, such as `rock-n-roll` or `it's`, and so one token each."""
     table = pieces.table
     for piece in range(pieces.known[0] + 1, min(table.progress[STRINGS] + 1, len(pieces.ends))):
-        for place in range(table.ends[piece - 1], table.ends[piece] - 1):
+        after_letter = False
+        for place in range(table.ends[piece - 1], table.ends[piece]):
             letter = table.letters[place]
-            if not (_A <= letter | _LOWER_CASE <= _Z or _ZERO <= letter <= _NINE):
+            is_letter = _A <= letter | _LOWER_CASE <= _Z or _ZERO <= letter <= _NINE
+            if not (is_letter or (after_letter and letter in (_HYPHEN, _APOSTROPHE, _SPACE))):
                 return
+            after_letter = is_letter
         word = word_id(index, table.letters, table.ends[piece - 1])
         is_as_typed = word != NO_WORD or (
             not pieces.is_lowercase and table.ends[piece] - table.ends[piece - 1] <= MAX_TOKEN_BYTES
@@ -139,13 +144,17 @@ class LineScorer:
 
     @property
     def nbytes(self) -> int:
-        return self._table.nbytes + self._pieces.ids.nbytes + _BYTES_PER_UNKNOWN * len(self._unknown)
+        unknown = _BYTES_PER_UNKNOWN * (len(self._unknown) + len(self._unlisted)) + self._table.letters.nbytes
+        return self._table.nbytes + self._pieces.ids.nbytes + unknown
 
     def _forget_pieces(self) -> None:
         self._table = self._pieces.table = StringTable()
         self._pieces.known = zeros(1, "int32")
         self._pieces.ends, self._pieces.ids = zeros(512, "int32"), zeros(512, "int32")
         self._unknown: dict[str, list[int]] = {}
+        """Where in `ids` each word is that the model lacks, and may yet learn."""
+        self._unlisted: list[tuple[int, str]] = []
+        """Runs of `ids`, with their tokens, that are not looked through for such words until something is learned."""
 
     def score(self, text: str, smoothing: str, bos: bool, eos: bool) -> int:
         """Score each line, blank ones too, and return how many there are."""
@@ -162,7 +171,7 @@ class LineScorer:
         """The same for several texts, each of which is scored on another thread while the next is read."""
         spare: list[Scores] = []
         pending: deque[tuple[T, Scores, Future[int]]] = deque()
-        with ThreadPoolExecutor(2) as threads:
+        with ThreadPoolExecutor(min(cores(), _BATCHES_AHEAD)) as threads:
             for label, text in batches:
                 expect(_STEPS_PER_CHARACTER * len(text))
                 count = self._number(data := self._prepared(text, smoothing, bos))
@@ -213,10 +222,8 @@ class LineScorer:
         if pieces.has_spaces:
             index.load_words([SPACE])  # the last of a line is no token, and so was not loaded with it
         look_up.run(index, tokens.encode(), pieces.ids, first)  # type: ignore[arg-type]
-        if NO_WORD in (ids := pieces.ids[first : ends[-1]].tolist()):
-            for place, (token, word) in enumerate(zip(tokens.split(), ids, strict=True), first):
-                if word == NO_WORD:
-                    self._unknown.setdefault(token, []).append(place)
+        if NO_WORD in pieces.ids[first : ends[-1]]:
+            self._unlisted.append((first, tokens))
         pieces.known[0] += len(spelled)
 
     def _catch_up(self, smoothing: str) -> None:
@@ -224,6 +231,11 @@ class LineScorer:
         if not index.is_whole:
             self._forget_pieces()
         elif index.state is not self._state:
+            while self._unlisted:
+                first, tokens = self._unlisted.pop()
+                for place, token in enumerate(tokens.split(), first):
+                    if self._pieces.ids[place] == NO_WORD:
+                        self._unknown.setdefault(token, []).append(place)
             known = self._state.totals[0].ngrams
             for word, token in enumerate(index.words.after(known), known + 1):
                 for place in self._unknown.pop(token, ()):
