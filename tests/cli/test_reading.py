@@ -65,7 +65,7 @@ def test_completion_and_top_can_leave_out_punctuation_and_rare_words(cli):
 
     assert {",", "on", "out"} <= words()
     assert words("--words-only") == words() - {",", "."}
-    assert words("--min-count", 2) == {"go", "on", ","}
+    assert words("--min-count", 2) == {"Go", "on", ","}  # a word's spellings count together
     assert cli("complete", "😀 go o", "--json").json["start"] == 5
     cli("complete", "go", "--min-count", 0).assert_error("--min-count", status=2)
     listed = cli("top", "--words-only", "--json").json["ngrams"]

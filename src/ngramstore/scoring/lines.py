@@ -78,7 +78,7 @@ def _spell_out(index: Counts, pieces: Pieces, count: int, words: Ints) -> int:
 
 @compilable
 def _add_plain_words(index: Counts, pieces: Pieces) -> None:
-    """Spare the tokenizer the new pieces that are ASCII words, such as `rock-n-roll` or `it's`, and so one token each."""
+    """Spare the tokenizer the new pieces that are ASCII words, such as `up-to-date` or `it's`: each is a token."""
     table = pieces.table
     for piece in range(pieces.known[0] + 1, min(table.progress[STRINGS] + 1, len(pieces.ends))):
         after_letter = False
