@@ -1,13 +1,12 @@
 """The ARPA back-off format, which speech and translation decoders read. Its numbers come from the code that scores."""
 
 import math
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO
 
 import numpy as np
 
 from ngramstore.core.kernels import Bytes, Ints, compilable, expect, parallel_kernel, view
+from ngramstore.core.threads import map_ahead
 from ngramstore.core.vocabulary import BOS, UNKNOWN
 from ngramstore.index.index import Index
 from ngramstore.index.layout import NEXT, NO_NODE, NO_ROW, ROOT, WORD, Counts
@@ -84,17 +83,11 @@ def write_arpa(index: Index, output: IO[bytes]) -> None:
         return text[: _write_lines.run(index, spellings, page.tokens.shape[1], nodes, rows, tokens, view(text))].data
 
     output.write(("\\data\\\n" + "".join(f"ngram {n}={size}\n" for n, size in enumerate(sizes, 1))).encode())
-    with ThreadPoolExecutor(2) as threads:
-        for n in range(1, index.order + 1):
-            output.write(f"\n\\{n}-grams:\n".encode())
-            if n == 1:
-                unknown = f"{math.log10(kneser_ney(index, ROOT, NO_WORD)):.7g}\t{UNKNOWN}"
-                output.write((unknown + "\t0" * (index.order > 1) + "\n").encode())
-            pending: deque[Future[memoryview[int]]] = deque()
-            for page in pages(index, n, _PAGE_ROWS):
-                pending.append(threads.submit(lines, page))
-                while len(pending) > _PAGES_AHEAD:
-                    output.write(pending.popleft().result())
-            for task in pending:
-                output.write(task.result())
+    for n in range(1, index.order + 1):
+        output.write(f"\n\\{n}-grams:\n".encode())
+        if n == 1:
+            unknown = f"{math.log10(kneser_ney(index, ROOT, NO_WORD)):.7g}\t{UNKNOWN}"
+            output.write((unknown + "\t0" * (index.order > 1) + "\n").encode())
+        for text in map_ahead(lines, pages(index, n, _PAGE_ROWS), 2, _PAGES_AHEAD):
+            output.write(text)
     output.write(b"\n\\end\\\n")
