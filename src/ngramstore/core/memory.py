@@ -23,6 +23,11 @@ class Budget(NamedTuple):
         return self.total // 5
 
     @property
+    def tokenising_job(self) -> int:
+        """The characters that a worker is given at once."""
+        return min(self.total // 1024, 1 << 19)
+
+    @property
     def spool(self) -> int:
         """What a temporary file holds in memory before it goes to the disk."""
         return self.total // 32
@@ -31,6 +36,16 @@ class Budget(NamedTuple):
     def joined_text(self) -> int:
         """The characters that become one array."""
         return min(self.total // 64, 1 << 20)
+
+    @property
+    def sorting(self) -> int:
+        """For the records that a full count has in hand."""
+        return self.total // 4
+
+    @property
+    def vocabulary(self) -> int:
+        """For a full count's words. Below the floor they are within the allowance for Python itself."""
+        return max(self.total * 3 // 4, 32 << 20)
 
     @property
     def first_segment(self) -> int:
