@@ -1,4 +1,4 @@
-"""Counts n-grams with arrays. Pure: it knows tokens and signs, and no database.
+"""Counts what some added and subtracted text changes, with arrays. Pure: it knows tokens and signs, and no database.
 
 Every position of the text is sorted once, by the tokens that start there. The occurrences of an n-gram of
 any length are then neighbours, and come in the order of the table's key.
@@ -13,27 +13,39 @@ import numpy as np
 
 from ngramstore.core.arrays import Array
 from ngramstore.core.memory import Budget
+from ngramstore.core.rows import ROWS_PER_BATCH, NumberedRows
+from ngramstore.core.sorting import sort_by_tokens
 from ngramstore.core.vocabulary import BOS, EOS, Vocabulary
 
 # What a segment holds in memory for each of its tokens, each distinct word, and each position being sorted.
 _BYTES_PER_TOKEN = 12
-_BYTES_PER_WORD = 250
+BYTES_PER_WORD = 200
 _BYTES_PER_SORTED = 32
 _SORT_RANGE = 1 << 18
 _WINDOW = 1 << 17
-ROWS_PER_BATCH = 4096
 
 
-class Rows(NamedTuple):
-    """Changes to n-grams of one length, in key order."""
-
-    prefixes: list[str]
-    words: list[str]
-    counts: Array
-    continuations: Array
+class Changes(NamedTuple):
+    rows: NumberedRows
     marked: Array
     positions: Array
     """Where in the segment one occurrence of each n-gram starts."""
+    reached: int
+    """How many of the segment's positions have been read."""
+
+
+def sentence_ids(vocabulary: Vocabulary, tokenised: str) -> Array:
+    """With each sentence between its markers."""
+    return vocabulary.ids_of_text(f"{BOS} " + tokenised[:-1].replace("\n", f" {EOS} {BOS} ") + f" {EOS}")
+
+
+def in_text_order(words: list[str]) -> tuple[Array, Array]:
+    """The words sorted, and each one's place among them."""
+    # No token holds a character that sorts before the space, so ids in text order give keys in text order.
+    by_text = sorted(range(len(words)), key=words.__getitem__)
+    ranks = np.empty(len(words), np.int32)
+    ranks[by_text] = np.arange(len(words))
+    return np.array(words, object)[by_text], ranks
 
 
 def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Iterator["Segment"]:
@@ -48,12 +60,12 @@ def segments(texts: Iterable[tuple[int, str]], order: int, memory: int) -> Itera
         cost = 0
         for sign, text in pending:
             known = len(vocabulary)
-            part = vocabulary.ids_of_text(f"{BOS} " + text[:-1].replace("\n", f" {EOS} {BOS} ") + f" {EOS}")
+            part = sentence_ids(vocabulary, text)
             ids += part.data
             runs.append((sign, len(part)))
             # All occurrences of a token are sorted together, so a very common one needs room of its own.
             cost += len(part) * _BYTES_PER_TOKEN + int(np.bincount(part).max()) * _BYTES_PER_SORTED
-            cost += sum(_BYTES_PER_WORD + 2 * len(word) for word in vocabulary.words[known:])
+            cost += sum(BYTES_PER_WORD + 2 * len(word) for word in vocabulary.words[known:])
             if cost > room:
                 break
         if not runs:
@@ -83,18 +95,13 @@ class Segment:
 
     def __init__(self, ids: Array, runs: list[tuple[int, int]], words: list[str], order: int) -> None:
         """`ids` has `order` spare entries at its end, and is renumbered in place. `runs` are signs and sizes."""
-        # No token holds a character that sorts before the space, so ids in text order give keys in text order.
-        by_text = sorted(range(len(words)), key=words.__getitem__)
-        rank = np.empty(len(words), np.int32)
-        rank[by_text] = np.arange(len(words))
-        self._words = np.array(words, object)[by_text]
+        self._words, rank = in_text_order(words)
         self._bos, self._eos = int(rank[0]), int(rank[1])
         self._order = order
 
         signs, sizes = zip(*runs, strict=True)
         self.size = sum(sizes)
-        self.subtracts = min(signs) < 0
-        self._signs = np.array(signs, np.int8).repeat(sizes) if self.subtracts else None
+        self._signs = np.array(signs, np.int8).repeat(sizes) if min(signs) < 0 else None
         self._ids = ids
         frequencies = np.zeros(len(words), np.int64)
         for start in range(0, self.size, _SORT_RANGE):
@@ -123,40 +130,13 @@ class Segment:
                 for ids in [self._ids[start : min(start + _WINDOW, self.size)]]
             ]
         )
-        shared = self._shared[offset : offset + len(positions)]
-        bits = len(self._words).bit_length()
-        keys = (self._ids[positions] - low).astype(np.int64)
-        depth = 1
-        while True:
-            # As many more tokens as fit go below the rank of those that are sorted already.
-            more = min(self._order - depth, (63 - int(keys.max()).bit_length()) // bits)
-            for step in range(depth, depth + more):
-                keys <<= bits
-                keys |= self._ids[step:].take(positions)
-            by_key = keys.argsort()
-            positions = positions.take(by_key)
-            keys = keys.take(by_key)
-            del by_key
-            differences = keys[1:] ^ keys[:-1]
-            for step in range(more + (depth == 1)):
-                shared[1:] += differences < 1 << (bits * step)
-            depth += more
-            if depth == self._order:
-                break
-            keys[0] = 0
-            np.cumsum(differences > 0, out=keys[1:])
-        self._positions[offset : offset + len(positions)] = positions
+        place, bits = slice(offset, offset + len(positions)), len(self._words).bit_length()
+        self._positions[place], self._shared[place] = sort_by_tokens(
+            lambda step, at: self._ids[step:].take(at), positions, self._order, bits
+        )
 
-    def first_occurrences(self, n: int) -> Array:
-        """1 at one position of each distinct n-gram: what appears when the segment meets an empty model."""
-        appeared = np.zeros(self.size, np.int8)
-        for start in range(0, self.size, _WINDOW):
-            window = slice(start, start + _WINDOW)
-            appeared[self._positions[window]] = self._shared[window] < n
-        return appeared
-
-    def rows(self, n: int, appeared: Array | None) -> Iterator[tuple[Rows, int]]:
-        """Batches of the n-grams that change, each with the number of positions read so far.
+    def changes(self, n: int, appeared: Array | None) -> Iterator[Changes]:
+        """Batches of the n-grams that change.
 
         `appeared` is +1 or -1 at one position of each (n+1)-gram that appears or vanishes, which moves the
         continuation count of the n-gram that starts one position later.
@@ -164,8 +144,7 @@ class Segment:
         start = 0
         while start < self.size:
             end = self._next_ngram(min(start + _WINDOW, self.size), n)
-            for batch in self._count(slice(start, end), n, appeared):
-                yield batch, end
+            yield from self._count(slice(start, end), n, appeared)
             start = end
 
     def _next_ngram(self, index: int, n: int) -> int:
@@ -176,7 +155,7 @@ class Segment:
             index += _WINDOW
         return self.size
 
-    def _count(self, window: slice, n: int, appeared: Array | None) -> Iterator[Rows]:
+    def _count(self, window: slice, n: int, appeared: Array | None) -> Iterator[Changes]:
         occurrences = self._positions[window]
         starts = (self._shared[window] < n).nonzero()[0]
         if self._signs is None:
@@ -194,23 +173,5 @@ class Segment:
         marked = opens | (tokens[-1] == self._eos)
         for first in range(0, len(changed), ROWS_PER_BATCH):
             rows = changed[first : first + ROWS_PER_BATCH]
-            chosen = tokens.take(rows, axis=1)
-            words = self._words.take(chosen[-1]).tolist()
-            yield Rows(
-                self._prefixes(chosen[:-1]),
-                words,
-                counts[rows],
-                continuations[rows],
-                marked[rows],
-                positions[rows],
-            )
-
-    def _prefixes(self, tokens: Array) -> list[str]:
-        """Each column as text. Neighbours that are equal share one string."""
-        if not len(tokens):
-            return [""] * tokens.shape[1]
-        new = np.ones(tokens.shape[1], bool)
-        new[1:] = (tokens[:, 1:] != tokens[:, :-1]).any(axis=0)
-        distinct = map(" ".join, zip(*self._words.take(tokens[:, new]).tolist(), strict=True))
-        prefixes: list[str] = np.fromiter(distinct, object).take(new.cumsum() - 1).tolist()
-        return prefixes
+            numbered = NumberedRows(tokens.take(rows, axis=1), counts[rows], continuations[rows], self._words)
+            yield Changes(numbered, marked[rows], positions[rows], window.stop)

@@ -1,23 +1,17 @@
 """The part of `CountTable`'s writing that each database does in its own way."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from ngramstore.core.arrays import Array
+from ngramstore.core.rows import CountRows, NumberedRows
 from ngramstore.db.connection import Row
 
-
-class CountRows(NamedTuple):
-    """Rows of the count table that share a length, in key order."""
-
-    n: int
-    prefixes: list[str]
-    words: list[str]
-    counts: Array
-    continuations: Array
+Batches = Iterable[CountRows | NumberedRows]
+BATCHES_AHEAD = 6
+"""Another thread spells out and lays out this many while the database is busy with the last."""
 
 
 class CountWriter(Protocol):
-    def load(self, batches: Iterable[CountRows]) -> None: ...
+    def load(self, batches: Batches) -> None: ...
 
     def add(self, rows: CountRows) -> list[Row]: ...

@@ -1,10 +1,11 @@
 """Reads and writes the count table. These are the hot statements, so they are plain SQL on the driver's connection."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from ngramstore.core.rows import CountRows
 from ngramstore.db.connection import Connection, Row
-from ngramstore.db.count_writer import CountRows, CountWriter
+from ngramstore.db.count_writer import Batches, CountWriter
 from ngramstore.db.sqlite_counts import SqliteCountWriter
 
 _OF_LENGTH = "FROM ngramstore_ngrams WHERE model_id = ? AND n = ?"
@@ -79,7 +80,7 @@ class CountTable:
         sql = f"SELECT prefix, word, count {_OF_LENGTH} {plain} ORDER BY count DESC, prefix, word LIMIT ?"
         return self._connection.rows(sql, (self._id, n, min(limit, 1 << 62)))
 
-    def load(self, batches: Iterable[CountRows]) -> None:
+    def load(self, batches: Batches) -> None:
         """Insert rows that are known to be new. Making the batches must not use this connection."""
         self._writer().load(batches)
 
@@ -97,8 +98,13 @@ class CountTable:
 
         return PostgresCountWriter(self._connection, self._id)
 
-    def clear(self) -> None:
-        self._connection.rows("DELETE FROM ngramstore_ngrams WHERE model_id = ?", (self._id,))
+    def clear(self, longer_than: int = 0) -> None:
+        self._connection.rows("DELETE FROM ngramstore_ngrams WHERE model_id = ? AND n > ?", (self._id, longer_than))
+
+    def stored_size(self) -> int:
+        """The tokens and markers of the model's text."""
+        sql = "SELECT sum(tokens + 2 * sentences) FROM ngramstore_chunks WHERE model_id = ?"
+        return int(self._connection.rows(sql, (self._id,))[0][0] or 0)
 
     def stored_tokens(self, first_id: int = 0) -> Iterator[bytes]:
         """The compressed chunks of the model's text, in the order in which they were stored."""

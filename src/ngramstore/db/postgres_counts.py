@@ -1,9 +1,9 @@
 """Writes one model's rows of the count table on Postgres or Citus."""
 
-from collections.abc import Iterable
-
+from ngramstore.core.rows import CountRows, NumberedRows
+from ngramstore.core.threads import map_ahead
 from ngramstore.db.connection import Connection, Row
-from ngramstore.db.count_writer import CountRows
+from ngramstore.db.count_writer import BATCHES_AHEAD, Batches
 from ngramstore.db.postgres import LIST, PostgresConnection, any_of, lines
 
 
@@ -13,12 +13,16 @@ class PostgresCountWriter:
         self._connection = connection
         self._id = model_id
 
-    def load(self, batches: Iterable[CountRows]) -> None:
+    def load(self, batches: Batches) -> None:
+        def as_text(batch: CountRows | NumberedRows) -> str:
+            n, prefixes, words, counts, continuations = batch.spelled()
+            line = f"{self._id:d}\t{n:d}\t%s\t%s\t%d\t%d\n"
+            rows = zip(prefixes, words, counts.tolist(), continuations.tolist(), strict=True)
+            return "".join(map(line.__mod__, rows)).replace("\\", "\\\\")
+
         with self._connection.driver.cursor().copy("COPY ngramstore_ngrams FROM STDIN") as copy:
-            for n, prefixes, words, counts, continuations in batches:
-                line = f"{self._id:d}\t{n:d}\t%s\t%s\t%d\t%d\n"
-                rows = zip(prefixes, words, counts.tolist(), continuations.tolist(), strict=True)
-                copy.write("".join(map(line.__mod__, rows)).replace("\\", "\\\\"))
+            for text in map_ahead(as_text, batches, 1, BATCHES_AHEAD):
+                copy.write(text)
 
     def add(self, rows: CountRows) -> list[Row]:
         changed = self._connection.rows(

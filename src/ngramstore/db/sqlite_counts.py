@@ -1,11 +1,13 @@
 """Writes one model's rows of the count table on SQLite."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from ngramstore.core.rows import CountRows, NumberedRows
+from ngramstore.core.threads import map_ahead
 from ngramstore.db.connection import Connection, Row
-from ngramstore.db.count_writer import CountRows
+from ngramstore.db.count_writer import BATCHES_AHEAD, Batches
 
 _ROWS_PER_LOAD = 4096
 _ROWS_PER_UPSERT = 128  # few enough that their pages are still cached when the emptied rows are deleted
@@ -42,9 +44,12 @@ class SqliteCountWriter:
             yield _insert(row, size, tail), values
             start += size
 
-    def load(self, batches: Iterable[CountRows]) -> None:
-        for rows in batches:
-            for statement in self._statements(rows, _ROWS_PER_LOAD):
+    def load(self, batches: Batches) -> None:
+        def prepared(rows: CountRows | NumberedRows) -> list[tuple[str, list[Any]]]:
+            return list(self._statements(rows.spelled(), _ROWS_PER_LOAD))
+
+        for statements in map_ahead(prepared, batches, 1, BATCHES_AHEAD):
+            for statement in statements:
                 self._connection.driver.execute(*statement)
 
     def add(self, rows: CountRows) -> list[Row]:

@@ -4,50 +4,43 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 
-from ngramstore.db import model_writes
-from ngramstore.db.connection import Connection, Row
+from ngramstore.core.full_count import FullCount
+from ngramstore.db.connection import Connection
 from ngramstore.db.counts import CountTable
-from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
 from ngramstore.db.sources import SourceTable
-from ngramstore.db.urls import TEMPORARY
 from ngramstore.errors import CountsOnlyError
+from ngramstore.maintenance.differences import Difference, differences
 from ngramstore.results import CheckReport, Progress
-from ngramstore.sources.recount import recount, text_of
+from ngramstore.sources.recount import full_count, text_of
 
 _EXAMPLES = 10
 
 
 def check(connection: Connection, state: ModelState, memory: int, progress: Progress | None) -> CheckReport:
-    """Recounts into a temporary database, which bounds the memory, and compares the two in key order."""
+    """Compares every row and total with a recount."""
     if state.counts_only:
         raise CountsOnlyError(state.name, "checking")
-    actual = CountTable(connection, state.id)
-
-    def compare(scratch: Connection) -> CheckReport:
-        fresh = model_writes.create(scratch, state.name, state.settings)
-        recount(scratch, fresh, text_of(connection, state), memory, progress)
-        differences = chain(
+    order = state.settings.order
+    examples: list[str] = []
+    number = 0
+    with full_count(text_of(connection, state), order, memory, progress) as count:
+        rows = differences(CountTable(connection, state.id), count.rows(), order)
+        found = chain(
             _source_differences(SourceTable(connection, state.id), state),
-            _count_differences(actual, CountTable(scratch, fresh.id), state.settings.order),
-            (
-                f"the totals of {n}-grams are {tuple(stored)}, and should be {tuple(right)}"
-                for n, (stored, right) in enumerate(zip_longest(state.totals, fresh.totals, fillvalue=()), 1)
-                if stored != right
-            ),
+            map(_described, rows),
+            _total_differences(state, count),
         )
-        examples: list[str] = []
-        number = 0
-        for number, difference in enumerate(differences, 1):
+        for number, difference in enumerate(found, 1):
             if number <= _EXAMPLES:
                 examples.append(difference)
-        return CheckReport(state.name, not number, fresh.ngrams, number, tuple(examples))
+    return CheckReport(state.name, not number, sum(totals.ngrams for totals in count.totals), number, tuple(examples))
 
-    database = Database(TEMPORARY)
-    try:
-        return database.write(state.name, compare)
-    finally:
-        database.close()
+
+def _total_differences(state: ModelState, count: FullCount) -> Iterator[str]:
+    for n, (stored, right) in enumerate(zip_longest(state.totals, count.totals, fillvalue=()), 1):
+        if stored != right:
+            yield f"the totals of {n}-grams are {tuple(stored)}, and should be {tuple(right)}"
 
 
 def _source_differences(table: SourceTable, state: ModelState) -> Iterator[str]:
@@ -64,19 +57,9 @@ def _source_differences(table: SourceTable, state: ModelState) -> Iterator[str]:
         yield f"{stored[text_id]} stored tokens belong to no source"
 
 
-def _count_differences(actual: CountTable, expected: CountTable, order: int) -> Iterator[str]:
-    for n in range(1, order + 1):
-        found, right = (chain.from_iterable(table.pages(n)) for table in (actual, expected))
-        one, other = next(found, None), next(right, None)
-        while one or other:
-            if one == other:
-                one, other = next(found, None), next(right, None)
-                continue
-            key = min(row[:2] for row in (one, other) if row)
-            has, should = (row if row and row[:2] == key else None for row in (one, other))
-            yield f"{' '.join(key).lstrip()!r} has {_describe(has)}, and should have {_describe(should)}"
-            one, other = next(found, None) if has else one, next(right, None) if should else other
-
-
-def _describe(row: Row | None) -> str:
-    return f"count {row[2]} and continuation count {row[3]}" if row else "no row"
+def _described(difference: Difference) -> str:
+    has, should = (
+        f"count {row[0]} and continuation count {row[1]}" if row else "no row"
+        for row in (difference.found, difference.right)
+    )
+    return f"{f'{difference.prefix} {difference.word}'.lstrip()!r} has {has}, and should have {should}"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ngramstore.core.rows import CountRows
 from ngramstore.db import model_writes, models
 from ngramstore.db.connection import Connection
-from ngramstore.db.count_writer import CountRows
 from ngramstore.db.counts import CountTable
 from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState

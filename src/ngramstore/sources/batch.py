@@ -2,21 +2,18 @@
 
 import hashlib
 import sys
-import tempfile
-from collections.abc import Callable, Collection, Hashable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Collection, Generator, Hashable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from ngramstore.core.memory import Budget
 from ngramstore.core.settings import Settings
-from ngramstore.core.stored_tokens import Packer
+from ngramstore.core.spill import Extent, Spill
 from ngramstore.db.sources import SourceRow, Tags
-from ngramstore.errors import OutputError
 from ngramstore.sources.record_fields import RecordFields
+from ngramstore.sources.tokenising import Tokenising
 from ngramstore.text.blocks import text_blocks
-from ngramstore.text.sentences import Block, split_sentences
-from ngramstore.text.tokens import Tokenizer
+from ngramstore.text.sentences import Block
 
 # Roughly what a token costs when its batch is counted, and what a source's record costs meanwhile.
 _BYTES_PER_TOKEN = 20
@@ -104,17 +101,16 @@ class Batch:
         self.is_gone: Callable[[str, str | None], bool] = lambda path, host: False
         """Whether a file that a host once had is known to exist no longer."""
         self._budget = Budget(memory)
-        self._tokenizer = Tokenizer(settings.tokenizer, settings.lowercase, self._budget.batch_tokenizer)
-        self._cost = self._size = 0
-        self._packer = Packer()
-        self._spool = tempfile.SpooledTemporaryFile(max_size=self._budget.spool)  # noqa: SIM115
+        self.tokenising = Tokenising(settings, memory)
+        self._spool = Spill(self._budget.spool)
+        self.clear()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with suppress(OSError):  # on a full disk, closing tries the failed write again
-            self._spool.close()
+        self.tokenising.stop()
+        self._spool.close()
 
     @property
     def is_full(self) -> bool:
@@ -122,12 +118,15 @@ class Batch:
 
     @property
     def has_text(self) -> bool:
-        return any(source.chunks for source in self.sources.values())
+        return self._has_text or any(source.chunks for source in self.sources.values())
 
     def clear(self) -> None:
+        self.tokenising.stop()
         self.sources, self.files = {}, {}
-        self._cost = self._size = 0
-        self._spool.truncate(0)
+        self._cost = self.tokens = 0
+        self._parts: list[Extent] = []
+        self._has_text = False
+        self._spool.clear()
 
     def add(self, source: PendingSource) -> None:
         if earlier := self.sources.get(source.name):
@@ -138,43 +137,52 @@ class Batch:
         self._cost += sum(map(sys.getsizeof, texts))
         return lambda: self.tokenise(text_blocks(texts, split))
 
-    def block_digest(self, block: Block) -> int:
-        recipe = f"{self.settings.tokenizer} {self.settings.lowercase} {block.wrapped} {block.punctuated}\n"
-        return int.from_bytes(hashlib.sha256((recipe + block.text).encode(errors="surrogatepass")).digest()[:8]) >> 1
-
     def tokenise(self, blocks: Iterable[Block]) -> list[Chunk]:
-        chunks = []
-        for block in blocks:
-            if text := self._tokenizer.sentences(split_sentences(block)):
-                sentences = text.count("\n")
-                chunks.append(
-                    self.keep(
-                        self.block_digest(block),
-                        sentences,
-                        text.count(" ") + sentences,
-                        self._packer.pack(text),
-                    )
-                )
+        chunks = self.tokenise_soon(blocks)
+        self.tokenising.finish()
         return chunks
 
+    def tokenise_soon(self, blocks: Iterable[Block], chunks: list[Chunk] | None = None) -> list[Chunk]:
+        """The list is complete once `tokenising` has finished."""
+        filled = [] if chunks is None else chunks
+        for block in blocks:
+            self.tokenising.add(block, lambda packed: filled.append(self.keep(*packed)))
+        return filled
+
     def keep(self, digest: int, sentences: int, tokens: int, data: bytes) -> Chunk:
-        try:
-            self._spool.seek(self._size)
-            self._spool.write(data)
-            self._spool.flush()
-        except OSError as error:
-            raise OutputError(
-                f"cannot write a temporary file ({error.strerror}); free some space, or point TMPDIR at another disk"
-            ) from None
-        self._size += len(data)
         self._cost += (tokens + 2 * sentences) * _BYTES_PER_TOKEN
-        return Chunk(digest, sentences, tokens, self._size - len(data), len(data))
+        self.tokens += tokens
+        return Chunk(digest, sentences, tokens, *self._spool.put(data))
 
     def data(self, chunk: Chunk) -> bytes:
-        self._spool.seek(chunk.offset)
-        return self._spool.read(chunk.size)
+        return self._spool.get(Extent(chunk.offset, chunk.size))
+
+    def set_aside(self) -> bool:
+        """Move the sources to the spool too, to make room for more. Those that are yet to be read cannot go."""
+        if any(callable(source.chunks) for source in self.sources.values()):
+            return False
+        self.tokenising.finish()
+        self._has_text = self.has_text
+        self._parts.append(self._spool.put_object((self.sources, self.files)))
+        self.sources, self.files, self._cost = {}, {}, 0
+        return True
+
+    @property
+    def has_parts(self) -> bool:
+        return bool(self._parts)
+
+    def each_part(self) -> Generator[bool, None, None]:
+        """Puts in place each part that was set aside, and then what came after. Yields whether it is the last."""
+        last = self.sources, self.files
+        try:
+            for extent in self._parts:
+                self.sources, self.files = self._spool.get_object(extent)
+                yield False
+        finally:
+            self.sources, self.files = last
+        yield True
 
     def free_tokenizer(self) -> None:
         """Give back the memory of the tokenizer's cache, before counting needs it."""
-        if self._cost > self._budget.small_batch:
-            self._tokenizer.clear()
+        if self._parts or self._cost > self._budget.small_batch:
+            self.tokenising.chunker.tokenizer.clear()

@@ -1,15 +1,18 @@
 """Gathers sources outside any lock, and commits them a batch at a time."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import fields
 from typing import TypeVar
 
+from ngramstore.db import model_writes
 from ngramstore.db.connection import Connection
 from ngramstore.db.models import ModelState
 from ngramstore.db.sources import SourceRow, SourceTable
 from ngramstore.results import IngestReport, Progress
 from ngramstore.sources.batch import Batch
 from ngramstore.sources.commit import Commit
+from ngramstore.sources.recount import is_cheaper_to_recount, recount, text_of
 from ngramstore.sources.stored_model import StoredModel
 
 T = TypeVar("T")
@@ -42,20 +45,40 @@ class BatchWriter:
         return bool(self._state) and self._stored.database.read(lambda connection: connection.shared_between_hosts)
 
     def commit_if_full(self) -> bool:
-        if full := self.batch.is_full:
+        """Or, where the model is small beside what has been read, leave it all to be counted once at the end."""
+        batch = self.batch
+        if not batch.is_full:
+            return False
+        is_small = not (self.report.added or self.report.replaced) and (
+            self._state is None or is_cheaper_to_recount(self._state, batch.tokens)
+        )
+        if not (is_small and batch.set_aside()):
             self.commit()
-        return full
+        return True
 
     def commit(self, vanished: Sequence[SourceRow] = ()) -> None:
         """`vanished` are sources to forget in the same transaction."""
         batch = self.batch
+        if self._state is None:
+            import ngramstore.db.migrate  # noqa: F401  (it may be needed, and loads while the workers finish)
+        batch.tokenising.finish()
+        batch.tokenising.stop()
 
         def work(connection: Connection, state: ModelState) -> IngestReport:
-            return Commit(connection, state, batch, vanished).run(self._stored.memory, self._progress)
+            report, memory = IngestReport(), self._stored.memory
+            counts_at_end = batch.has_parts and not state.counts_only
+            with closing(batch.each_part()) as parts:
+                for is_last in parts:
+                    commit = Commit(connection, state, batch, vanished if is_last else ())
+                    report = combined(report, commit.run(memory, self._progress, counting=not counts_at_end))
+            if counts_at_end:
+                recount(connection, state, text_of(connection, state), memory, self._progress)
+                model_writes.save(connection, state)
+            return report
 
         if not (self._state or self.report.added or batch.has_text):  # blank text makes no model
             self.report = combined(self.report, IngestReport(skipped=len(batch.sources)))
-        elif batch.sources or batch.files or vanished:
+        elif batch.sources or batch.files or batch.has_parts or vanished:
             done = work(*self._transaction) if self._transaction else self._stored.write(work, self.settings)
             self.report = combined(self.report, done)
         batch.clear()

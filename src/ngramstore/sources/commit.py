@@ -31,7 +31,7 @@ class Commit:
         self._existing = self._table.named({*batch.sources, *batch.files, *(row.name for row in vanished)})
         self._vanished = [row for row in vanished if self._existing.get(row.name) == row]
 
-    def run(self, memory: int, progress: Progress | None = None) -> IngestReport:
+    def run(self, memory: int, progress: Progress | None = None, counting: bool = True) -> IngestReport:
         existing, batch = self._existing, self._batch
         files = FileChange(self._connection, self._state.id, batch, existing)
         files.save()
@@ -58,7 +58,7 @@ class Commit:
         change = SourceChange(self._connection, self._state, leaving, placed, twins.to_share_with(placed))
         if placed or leaving:
             batch.free_tokenizer()
-            change.run(batch, memory, progress)
+            change.run(batch, memory, progress, counting)
         retagged = tags_and_times.retag(unchanged + arriving)
         retimed = tags_and_times.retime(unchanged, {source.name for source in moving})
         files.delete_unused(removed.values())

@@ -38,6 +38,8 @@ class FileReading:
 
         self.known = {row.name: row for row in writer.look(whole_files)}
         """What the model held under the files' names when the ingest began."""
+        if not self.known:
+            self.batch.tokenising.expect(self._bytes_in_all)
 
     def open(self, file: File) -> AbstractContextManager[Reader]:
         return opened(file, self._options, self.writer.settings.tokenizer)

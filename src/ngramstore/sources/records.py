@@ -52,7 +52,7 @@ def read_records(reading: FileReading, file: File, name: str, read: FileRead, is
             if known.get(record_name) == digest:
                 source.chunks = batch.tokenise_later(record.texts, reader.split)
             else:
-                source.chunks = batch.tokenise(text_blocks(record.texts, reader.split))
+                source.chunks = batch.tokenise_soon(text_blocks(record.texts, reader.split))
             batch.add(source)
             if len(names) % _RECORDS_BETWEEN_CHECKS == 0:
                 reading.show_progress(reader.content.size)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ngramstore.core.smoothing import Totals
+from ngramstore.core.full_count import FullCount
 from ngramstore.core.stored_tokens import unpack
 from ngramstore.db.connection import Connection
 from ngramstore.db.counts import CountTable
@@ -11,22 +11,40 @@ from ngramstore.db.models import ModelState
 from ngramstore.results import Progress
 from ngramstore.sources import update
 
+_ALWAYS_MERGED = 20_000
+
 
 class StoredText(NamedTuple):
     chunks: Iterable[bytes]
     size: int
-    """Its tokens and markers, for showing progress."""
+    """Its tokens and markers."""
 
 
 def text_of(connection: Connection, state: ModelState) -> StoredText:
-    return StoredText(CountTable(connection, state.id).stored_tokens(), state.tokens + 2 * state.sentences)
+    table = CountTable(connection, state.id)
+    return StoredText(table.stored_tokens(), table.stored_size())
+
+
+def is_cheaper_to_recount(state: ModelState, growth: int) -> bool:
+    """Whether counting everything afresh beats merging a change of this many tokens, which costs several times more."""
+    if state.counts_only:
+        return False
+    return not state.tokens or -2 * growth > state.tokens or 2 * growth > max(state.tokens, _ALWAYS_MERGED)
+
+
+def full_count(text: StoredText, order: int, memory: int, progress: Progress | None) -> FullCount:
+    return FullCount(map(unpack, text.chunks), text.size, order, memory, progress)
 
 
 def recount(
     connection: Connection, state: ModelState, text: StoredText, memory: int, progress: Progress | None
 ) -> None:
     """Replace the counts and totals with those of the text. The caller saves."""
-    CountTable(connection, state.id).clear()
+    table = CountTable(connection, state.id)
+    table.clear()
     state.start_lineage()
-    state.totals = [Totals()] * state.settings.order
-    update.apply(connection, state, ((1, unpack(data)) for data in text.chunks), text.size, memory, progress)
+    with full_count(text, state.settings.order, memory, progress) as count:
+        table.load(count.rows(bounded=True))
+        state.totals = count.totals
+    update.merge(connection, state, ((1, each) for each in count.uncounted), text.size, memory, progress)
+    update.analyse_if_doubled(connection, state, 0)

@@ -13,7 +13,7 @@ from ngramstore.db.sources import ChunkRow, SourceRow, SourceTable
 from ngramstore.results import Progress
 from ngramstore.sources import update
 from ngramstore.sources.batch import Batch, Chunk, PendingSource
-from ngramstore.sources.recount import recount, text_of
+from ngramstore.sources.recount import is_cheaper_to_recount, recount, text_of
 
 
 class SourceChange:
@@ -79,7 +79,8 @@ class SourceChange:
         self._removed += chain.from_iterable(reusable.values())
         return text_id
 
-    def run(self, batch: Batch | None, memory: int, progress: Progress | None) -> None:
+    def run(self, batch: Batch | None, memory: int, progress: Progress | None, counting: bool = True) -> None:
+        """Without `counting`, the caller must recount before it commits."""
         table, state = self._table, self._state
         added = self._added
 
@@ -96,9 +97,12 @@ class SourceChange:
         if self._removed:
             state.start_lineage()
 
-        if not added and not state.counts_only and 2 * sum(row.tokens for row in self._removed) > state.tokens:
-            table.delete_chunks(self._removed)  # less stays than goes, so counting what stays is quicker
-            recount(self._connection, state, text_of(self._connection, state), memory, progress)
+        growth = sum(row.tokens for row, _ in added) - sum(row.tokens for row in self._removed)
+        if not counting or is_cheaper_to_recount(state, growth):
+            table.add_chunks(new_data())
+            table.delete_chunks(self._removed)
+            if counting:
+                recount(self._connection, state, text_of(self._connection, state), memory, progress)
             return
         # Old and new chunks take turns, so that text which only moved cancels out before it reaches the table.
         old = ((-1, unpack(data)) for _, data in table.data_of(self._removed))
@@ -106,5 +110,5 @@ class SourceChange:
         texts = filter(None, chain.from_iterable(zip_longest(old, new)))
         size = sum(row.tokens + 2 * row.sentences for row in chain(self._removed, (row for row, _ in added)))
         table.add_chunks(new_data())
-        update.apply(self._connection, state, texts, size, memory, progress)
+        update.merge(self._connection, state, texts, size, memory, progress)
         table.delete_chunks(self._removed)

@@ -38,5 +38,5 @@ def _pending(batch: Batch, item: Text, split: str) -> PendingSource:
     name = generated_name("text") if item.name is None else checked("source name", item.name)
     tags = checked_all("tag", item.tags)
     time = None if item.time is None else stored_time(item.time)
-    chunks = batch.tokenise(text_blocks([item.text], split))
+    chunks = batch.tokenise_soon(text_blocks([item.text], split))
     return PendingSource(name, "text", text_digest([item.text], split), chunks, dict.fromkeys(tags, False), time)

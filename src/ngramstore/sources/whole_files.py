@@ -3,12 +3,14 @@
 from dataclasses import replace
 from functools import partial
 
-from ngramstore.db.sources import ChunkRow, SourceRow
+from ngramstore.db.sources import ChunkRow
 from ngramstore.errors import InputError
 from ngramstore.inputs.documents import Reader
 from ngramstore.inputs.walk import STDIN, File
 from ngramstore.sources.batch import Chunk, FileRead, PendingSource
 from ngramstore.sources.file_reading import FileReading
+from ngramstore.text.characters import clean
+from ngramstore.text.chunking import block_digest
 
 
 def read_whole(reading: FileReading, file: File, name: str, read: FileRead) -> None:
@@ -22,9 +24,7 @@ def read_whole(reading: FileReading, file: File, name: str, read: FileRead) -> N
         source.chunks = partial(_read_again, reading, file, old.digest)
     else:
         with reading.open(file) as reader:
-            source.chunks, source.digest = _tokenise(reading, reader, old), reader.content.digest()
-        if not source.chunks:
-            reading.refuse_to_empty(name)
+            source.chunks, source.digest = _tokenise(reading, reader, name), reader.content.digest()
     reading.batch.add(source)
     reading.batch.files[name] = replace(read, digest=source.digest if kind == "file" else None)
 
@@ -41,15 +41,24 @@ def _read_again(reading: FileReading, file: File, digest: str) -> list[Chunk]:
     raise InputError(f"{file.name} and its source both changed during the ingest; run it again")
 
 
-def _tokenise(reading: FileReading, reader: Reader, old: SourceRow | None) -> list[Chunk]:
+def _tokenise(reading: FileReading, reader: Reader, name: str) -> list[Chunk]:
     """A block that the source had before is copied from the store, not tokenised again."""
+    old = reading.known.get(name)
     stored = reading.writer.look(lambda table: table.chunks_of([old.text_id])) if old else []
     by_digest = {row.digest: row for row in stored}
     chunks: list[Chunk] = []
+    batch, is_blank = reading.batch, True
     for block in reader.blocks():
-        row = by_digest.get(reading.batch.block_digest(block)) if by_digest else None
-        chunks += (_copy(reading, row) if row else None) or reading.batch.tokenise([block])
+        row = by_digest.get(block_digest(batch.settings, block)) if by_digest else None
+        if copied := _copy(reading, row) if row else None:
+            batch.tokenising.finish()  # so that the chunks stay in order
+            chunks += copied
+        else:
+            batch.tokenise_soon([block], chunks)
+        is_blank = is_blank and not clean(block.text).strip()
         reading.show_progress(reader.content.size)
+    if is_blank:
+        reading.refuse_to_empty(name)
     return chunks
 
 
