@@ -1,5 +1,6 @@
 """Reads a file as one source."""
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +12,8 @@ from ngramstore.sources.batch import Chunk, FileRead, PendingSource
 from ngramstore.sources.file_reading import FileReading
 from ngramstore.text.characters import clean
 from ngramstore.text.chunking import block_digest
+
+_PIECES = re.compile(r"\S+")
 
 
 def read_whole(reading: FileReading, file: File, name: str, read: FileRead) -> None:
@@ -55,7 +58,7 @@ def _tokenise(reading: FileReading, reader: Reader, name: str) -> list[Chunk]:
             chunks += copied
         else:
             batch.tokenise_soon([block], chunks)
-        is_blank = is_blank and not clean(block.text).strip()
+        is_blank = is_blank and not any(clean(piece[0]).strip() for piece in _PIECES.finditer(block.text))
         reading.show_progress(reader.content.size)
     if is_blank:
         reading.refuse_to_empty(name)
