@@ -7,7 +7,7 @@ import numpy as np
 
 from ngramstore.core.arrays import Array
 
-ROWS_PER_BATCH = 4096
+ROWS_PER_BATCH = 8192
 
 
 class CountRows(NamedTuple):

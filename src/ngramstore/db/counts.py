@@ -1,12 +1,13 @@
 """Reads and writes the count table. These are the hot statements, so they are plain SQL on the driver's connection."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ngramstore.core.rows import CountRows
+from ngramstore.core.rows import CountRows, NumberedRows
 from ngramstore.db.connection import Connection, Row
 from ngramstore.db.count_writer import Batches, CountWriter
 from ngramstore.db.sqlite_counts import SqliteCountWriter
+from ngramstore.results import Progress
 
 _OF_LENGTH = "FROM ngramstore_ngrams WHERE model_id = ? AND n = ?"
 # Only n-grams of full order and those that open a sentence have no token counted before them.
@@ -83,6 +84,14 @@ class CountTable:
     def load(self, batches: Batches) -> None:
         """Insert rows that are known to be new. Making the batches must not use this connection."""
         self._writer().load(batches)
+
+    def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None:
+        """The same for the rows of one full count of `size` tokens."""
+        writer = self._writer()
+        if isinstance(writer, SqliteCountWriter):
+            writer.load_counted(batches, size, progress)
+        else:
+            writer.load(batches)
 
     def add(self, rows: CountRows) -> list[Row]:
         """Add to rows, inserting new ones and deleting those that reach zero.

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ngramstore.db.connection import PAGE_ROWS, VERSION_TABLE, Connection, Row, wait_for
@@ -36,7 +37,7 @@ class SqliteConnection(Connection):
         self._backend = backend
         self.timeout = backend.timeout
         self._ready_to_write = self._writing = self._forgetting = False
-        self._changes_before = 0
+        self._changes_before = self.attachments = 0
         try:
             self.driver.executescript(_SETTINGS)
             if (encoding := self.rows("PRAGMA encoding")[0][0]) != "UTF-8":  # any other sorts words differently
@@ -118,6 +119,7 @@ class SqliteConnection(Connection):
     def commit(self) -> None:
         self.driver.execute("COMMIT")
         self._writing = False
+        self._detach()
         if self._forgetting:
             self._backend.rows_forgotten += self.driver.total_changes - self._changes_before
         # SQLite starts the WAL over only at a moment with no reader in it, and busy readers leave no such moment.
@@ -128,6 +130,20 @@ class SqliteConnection(Connection):
     def rollback(self) -> None:
         self._writing = False
         self.driver.rollback()
+        self._detach()
+
+    def attach(self, path: str) -> str:
+        """Make another file readable until the transaction ends. Returns its schema's name."""
+        schema = f"attached_{self.attachments}"
+        self.rows(f"ATTACH ? AS {schema}", [f"{Path(path).as_uri()}?mode=ro&nolock=1"])
+        self.attachments += 1
+        return schema
+
+    def _detach(self) -> None:
+        with suppress(sqlite3.Error):  # a statement may still be open; the next transaction's end tries again
+            while self.attachments:
+                self.rows(f"DETACH attached_{self.attachments - 1}")
+                self.attachments -= 1
 
     def empty_wal(self, attempts: int) -> bool:
         """Each attempt holds up writers for a moment, so none is made while a reader that outlasted them is there."""

@@ -1,6 +1,7 @@
 """Writes one model's rows of the count table on SQLite."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +9,12 @@ from ngramstore.core.rows import CountRows, NumberedRows
 from ngramstore.core.threads import map_ahead
 from ngramstore.db.connection import Connection, Row
 from ngramstore.db.count_writer import BATCHES_AHEAD, Batches
+from ngramstore.db.sqlite import SqliteConnection
+from ngramstore.results import Progress
 
+WORTH_STAGING = 800_000
+"""In tokens."""
+_MOST_ATTACHMENTS = 8
 _ROWS_PER_LOAD = 4096
 _ROWS_PER_UPSERT = 128  # few enough that their pages are still cached when the emptied rows are deleted
 _UPSERT = """
@@ -51,6 +57,17 @@ class SqliteCountWriter:
         for statements in map_ahead(prepared, batches, 1, BATCHES_AHEAD):
             for statement in statements:
                 self._connection.driver.execute(*statement)
+
+    def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None:
+        connection = self._connection
+        assert isinstance(connection, SqliteConnection)
+        # Windows cannot take the name from an open file.
+        may_stage = size >= WORTH_STAGING and os.name != "nt" and connection.attachments < _MOST_ATTACHMENTS
+        if may_stage and not connection.rows("SELECT 1 FROM ngramstore_ngrams LIMIT 1"):
+            from ngramstore.db.sqlite_staging import fill
+
+            batches = fill(connection, self._id, batches, progress)
+        self.load(batches)
 
     def add(self, rows: CountRows) -> list[Row]:
         key = f"model_id = {self._id:d} AND n = {rows.n:d} AND prefix = ? AND word = ?"

@@ -44,7 +44,7 @@ def recount(
     table.clear()
     state.start_lineage()
     with full_count(text, state.settings.order, memory, progress) as count:
-        table.load(count.rows(bounded=True))
+        table.load_counted(count.rows(bounded=True), text.size, progress)
         state.totals = count.totals
     update.merge(connection, state, ((1, each) for each in count.uncounted), text.size, memory, progress)
     update.analyse_if_doubled(connection, state, 0)
