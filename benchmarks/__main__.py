@@ -11,11 +11,11 @@ from contextlib import ExitStack, closing
 from importlib.metadata import version
 
 import ngramstore
-from benchmarks import exactness, peers, reading, report, survey, targets
+from benchmarks import exactness, peers, reading, report, survey, targets, writing
 from benchmarks.workspace import Workspace
 from tests import servers
 
-JOBS = {job.__name__: job for job in targets.JOBS + reading.JOBS}
+JOBS = {job.__name__: job for job in targets.JOBS + writing.JOBS + reading.JOBS}
 PARTS = [*JOBS, "exactness", "commands", "inputs", "formats"]
 
 
@@ -25,7 +25,7 @@ def arguments():
     parser.add_argument("--held-out", help="a folder of 3 MB more; else the corpus's last files are withheld")
     parser.add_argument("--chinese", help="a text file in Chinese")
     parser.add_argument("--postgres", help="a URL; else a throwaway server, if Postgres is installed")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1, 10, 100], help="in MB")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1, 10, 100, 500], help="in MB")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--chart", help="where to save the chart")
@@ -33,7 +33,7 @@ def arguments():
 
 
 def command_rows(work, kind):
-    columns = [list(survey.commands(work, kind, size)) for size in work.sets]
+    columns = [list(survey.commands(work, kind, size)) for size in work.surveyed]
     for cells in zip(*columns, strict=True):
         name = cells[0][0]
         if name == "on disk":
@@ -61,7 +61,7 @@ def measure(work, options):
         report.table("Exactness", exactness.COLUMNS, noted(exactness.compare(work), agreement))
     for kind in work.databases if "commands" in options.only else ():
         report.table(
-            f"Every command on {kind}", ["Command", *(f"{size} MB" for size in work.sets)], command_rows(work, kind)
+            f"Every command on {kind}", ["Command", *(f"{size} MB" for size in work.surveyed)], command_rows(work, kind)
         )
     if "inputs" in options.only:
         rows = (

@@ -14,6 +14,10 @@ def kenlm_build(tokens, order=4):
     return timing.process("sh", "-c", script, "sh", tokens)
 
 
+def kenlm_estimate(tokens, arpa):
+    return timing.process("sh", "-c", 'lmplz -o 4 -S 1G -T "$1.tmp" < "$1" > "$2"', "sh", tokens, arpa)
+
+
 def kenlm_query(tokens, held_out):
     return timing.process("sh", "-c", 'query -v summary "$1.binary" < "$2"', "sh", tokens, held_out)
 

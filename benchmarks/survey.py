@@ -97,7 +97,7 @@ def commands(work, kind, size):
 def other_inputs(work, chinese):
     """(name, database, ingest's cost, cost of 1,000 sentences) for input of other shapes."""
     folder, chat = work.sets[work.small], work.folder / "chat.jsonl"
-    lines = [line for line in sentences_of(work.sets[max(work.sets)]) if len(line) < 120][:MESSAGES]
+    lines = [line for line in sentences_of(work.sets[max(work.surveyed)]) if len(line) < 120][:MESSAGES]
     chat.write_text(
         "".join(json.dumps({"id": n, "user": n % 500, "text": line}) + "\n" for n, line in enumerate(lines))
     )

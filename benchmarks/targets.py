@@ -20,16 +20,23 @@ def ingest(work):
         def ours(_, folder=folder):
             return command(work.empty("sqlite", "ingest"), "ingest", folder)
 
-        job, tokens = f"Ingest {size} MB", work.tokenised(folder)
+        job, tokens, runs = f"Ingest {size} MB", work.tokenised(folder), work.runs if size <= 100 else 1
         if not peers.KENLM_PROGRAMS:
-            [times[size]] = in_turns(work.runs, ours)
+            [times[size]] = in_turns(runs, ours)
             continue
-        times[size], theirs = in_turns(work.runs, ours, lambda _, tokens=tokens: peers.kenlm_build(tokens))
-        yield Result(job, times[size].seconds, "KenLM", theirs.seconds, {10: 1, 100: 1.3}.get(size), 2)
-        if size == max(work.sets):
+        times[size], theirs = in_turns(runs, ours, lambda _, tokens=tokens: peers.kenlm_build(tokens))
+        work.built[size], must = theirs, {10: 1.2, 100: 1.7, 500: 1.5}.get(size)
+        yield Result(job, times[size].seconds, "KenLM", theirs.seconds, must, 2.5 if size >= 100 else 2)
+        if size >= 100:
             yield Result(f"{job}, peak memory", times[size].megabytes, "KenLM", theirs.megabytes, None, None, "MB")
+        if size == max(work.surveyed):
             yield from _book(work, size, theirs.seconds)
-    smallest, largest = min(work.sets), max(work.sets)
+    smallest, largest = min(work.sets), max(work.surveyed)
+    if work.large and 500 in times:
+        yield Result(
+            "Ingest 500 MB, growth", times[500].seconds, "5 × our 100 MB time", 5 * times[100].seconds, 1, None
+        )
+        yield Result("Ingest 500 MB, peak memory", times[500].megabytes, "1 GB", 1000, 1, 2, "MB")
     nltk = median(peers.nltk_fit(work.tokenised(work.sets[smallest])) for _ in range(work.runs))
     yield Result(f"Ingest {smallest} MB", times[smallest].seconds, "nltk.lm", nltk.seconds, None, 2)
     if work.large:

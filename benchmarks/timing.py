@@ -7,12 +7,25 @@ import time
 from typing import NamedTuple
 
 # A child's peak memory includes its parent's at the fork, so a small launcher stands between.
+# Where /proc allows, it also adds up the whole family of processes ten times a second.
 LAUNCHER = """if True:
-    import os, sys, time
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    import glob, os, sys, threading, time
+    def resident(pid):
+        try:
+            own = int(open(f"/proc/{pid}/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+            lists = [open(path).read() for path in glob.glob(f"/proc/{pid}/task/*/children")]
+        except OSError:
+            return 0
+        return own + sum(map(resident, " ".join(lists).split()))
+    def watch():
+        while not time.sleep(0.1):
+            peaks.append(resident(child))
+    quiet, peaks = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)], []
     start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
-    print(time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+    threading.Thread(target=watch, daemon=True).start()
+    _, status, usage = os.wait4(child, 0)
+    print(time.perf_counter() - start, max([usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), *peaks]))
     sys.exit(status != 0)"""
 OUR_PROGRAM = [sys.executable, "-m", "ngramstore"]
 

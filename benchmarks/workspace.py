@@ -48,6 +48,7 @@ class Workspace:
         self.held_out = self._gather("held-out", withheld)
         reachable = [size for size in sizes if self._bytes(files) > 0.9e6 * size] or sizes[:1]
         self.sets = {size: self._gather(f"{size}mb", leading(files, size << 20)) for size in reachable}
+        self.surveyed = [size for size in self.sets if size <= 100] or list(self.sets)
         self.small = 10 if 10 in self.sets else max(self.sets)
         self.large = 100 if 100 in self.sets and self.small != 100 else None
         unused = files[len(leading(files, (self.large or self.small) << 20)) :]
@@ -58,6 +59,8 @@ class Workspace:
         self.unseen = list(sentences_of(self.held_out))
         self.databases = ["sqlite", "postgres"] if postgres else ["sqlite"]
         self._schemas = set()
+        self.built = {}
+        """By size, what KenLM's build cost, once its files are there."""
 
     @staticmethod
     def _bytes(files):
@@ -112,7 +115,7 @@ class Workspace:
 
     @functools.cache  # noqa: B019
     def kenlm_build(self, size):
-        return peers.kenlm_build(self.tokenised(self.sets[size]))
+        return self.built.get(size) or peers.kenlm_build(self.tokenised(self.sets[size]))
 
     def kenlm(self, size):
         """The same model in the kenlm module: KenLM's own if its programs are there, and else our ARPA file."""
