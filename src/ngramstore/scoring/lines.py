@@ -1,11 +1,10 @@
 """From lines of text to their scores. Only a piece that was not met before goes through the tokenizer."""
 
-from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 
@@ -34,8 +33,8 @@ from ngramstore.text.tokens import MAX_TOKEN_BYTES, SPACE
 T = TypeVar("T")
 _STEPS_PER_CHARACTER = 8
 _BATCHES_AHEAD = 4
-_LOOK_UP = -2
-"""In place of an id, for a plain word that the model lacks and may yet learn."""
+FIRST, END = range(2)
+PIECES, IDS = range(2)
 _A, _Z, _ZERO, _NINE, _HYPHEN, _APOSTROPHE, _SPACE = b"az09-' "
 _LOWER_CASE = 0x20
 _BYTES_PER_PIECE, _BYTES_PER_UNKNOWN = 80, 200
@@ -46,19 +45,21 @@ class Pieces(Struct):
 
     table: Strings
     known: Ints
-    """How many have their words."""
+    """How many PIECES have their words, and how many IDS those take."""
     numbers: Ints
     """Those of the text in hand."""
-    ends: Ints
+    spans: Annotated["memoryview[int]", "int32", 2]
+    """Where each piece's words are in `ids`."""
     ids: Ints
-    """Each piece's words, end to end."""
+    nowhere: Ints
+    """Empty."""
     is_lowercase: bool
     has_spaces: bool
     """Whether each piece ends in a token for its space, as in a chars model."""
 
 
 @compilable
-def _spell_out(index: Counts, pieces: Pieces, count: int, words: Ints) -> int:
+def _spell_out(pieces: Pieces, count: int, words: Ints) -> int:
     """Write the words of the text in hand, and return how many there are."""
     size = line_start = 0
     for place in range(count):
@@ -68,37 +69,48 @@ def _spell_out(index: Counts, pieces: Pieces, count: int, words: Ints) -> int:
             words[size] = LINE_END
             size = line_start = size + 1
         else:
-            for word in range(pieces.ends[piece - 1], pieces.ends[piece]):
+            for word in range(pieces.spans[piece, FIRST], pieces.spans[piece, END]):
                 words[size] = pieces.ids[word]
-                if words[size] == _LOOK_UP:
-                    words[size] = word_id(index, pieces.table.letters, pieces.table.ends[piece - 1])
                 size += 1
     return size
 
 
 @compilable
-def _add_plain_words(index: Counts, pieces: Pieces) -> None:
-    """Spare the tokenizer the new pieces that are ASCII words, such as `up-to-date` or `it's`: each is a token."""
-    table = pieces.table
-    for piece in range(pieces.known[0] + 1, min(table.progress[STRINGS] + 1, len(pieces.ends))):
-        after_letter = False
-        for place in range(table.ends[piece - 1], table.ends[piece]):
-            letter = table.letters[place]
-            is_letter = _A <= letter | _LOWER_CASE <= _Z or _ZERO <= letter <= _NINE
-            if not (is_letter or (after_letter and letter in (_HYPHEN, _APOSTROPHE, _SPACE))):
-                return
-            after_letter = is_letter
-        word = word_id(index, table.letters, table.ends[piece - 1])
-        is_as_typed = word != NO_WORD or (
-            not pieces.is_lowercase and table.ends[piece] - table.ends[piece - 1] <= MAX_TOKEN_BYTES
-        )
-        if not is_as_typed or pieces.has_spaces or pieces.ends[piece - 1] == len(pieces.ids):
-            return
-        pieces.ids[pieces.ends[piece - 1]], pieces.ends[piece] = (
-            word if word != NO_WORD else _LOOK_UP,
-            pieces.ends[piece - 1] + 1,
-        )
-        pieces.known[0] = piece
+def _is_plain(table: Strings, piece: int) -> bool:
+    """Whether it is an ASCII word, such as `up-to-date` or `it's`, and so one token."""
+    after_letter = False
+    for place in range(table.ends[piece - 1], table.ends[piece]):
+        letter = table.letters[place]
+        is_letter = _A <= letter | _LOWER_CASE <= _Z or _ZERO <= letter <= _NINE
+        if not (is_letter or (after_letter and letter in (_HYPHEN, _APOSTROPHE, _SPACE))):
+            return False
+        after_letter = is_letter
+    return table.ends[piece] - table.ends[piece - 1] <= MAX_TOKEN_BYTES
+
+
+@compilable
+def _add_plain_words(index: Counts, pieces: Pieces, others: Ints) -> int:
+    """Give the new pieces that need no tokenizer their words. Lists the others, and returns how many there are."""
+    table, count = pieces.table, 0
+    for piece in range(pieces.known[PIECES] + 1, table.progress[STRINGS] + 1):
+        is_plain = not pieces.has_spaces and _is_plain(table, piece)
+        word = word_id(index, table.letters, table.ends[piece - 1]) if is_plain else NO_WORD
+        if is_plain and (word != NO_WORD or not pieces.is_lowercase):
+            first = pieces.known[IDS]
+            pieces.ids[first], pieces.spans[piece, FIRST], pieces.spans[piece, END] = word, first, first + 1
+            pieces.known[IDS] += 1
+        elif count == len(others):
+            return count + 1
+        else:
+            others[count] = piece
+            count += 1
+        pieces.known[PIECES] = piece
+    return count
+
+
+@kernel
+def _add_all_plain_words(index: Counts, pieces: Pieces, others: Ints) -> int:
+    return _add_plain_words(index, pieces, others)
 
 
 @kernel
@@ -112,15 +124,16 @@ def _score_text(
         pieces.table, text, pieces.numbers
     ):
         return 0
-    _add_plain_words(index, pieces)
-    if pieces.known[0] < progress[STRINGS]:
+    new = progress[STRINGS] - pieces.known[PIECES]
+    has_room = progress[STRINGS] < len(pieces.spans) and pieces.known[IDS] + new <= len(pieces.ids)
+    if not has_room or _add_plain_words(index, pieces, pieces.nowhere):
         return 0
-    return score_lines(index, scores, _spell_out(index, pieces, progress[WRITTEN], scores.words), smoothing, bos, eos)
+    return score_lines(index, scores, _spell_out(pieces, progress[WRITTEN], scores.words), smoothing, bos, eos)
 
 
 @parallel_kernel
-def _write_words(index: Counts, pieces: Pieces, count: int, words: Ints) -> int:
-    return _spell_out(index, pieces, count, words)
+def _write_words(pieces: Pieces, count: int, words: Ints) -> int:
+    return _spell_out(pieces, count, words)
 
 
 @parallel_kernel
@@ -137,7 +150,7 @@ class LineScorer:
         """Those of the last call of `score`."""
         self._pieces = Pieces()
         self._pieces.has_spaces, self._pieces.numbers = index.tokenizer.kind == "chars", scratch(1024, "int32")
-        self._pieces.is_lowercase = index.tokenizer.lowercase
+        self._pieces.is_lowercase, self._pieces.nowhere = index.tokenizer.lowercase, zeros(0, "int32")
         self._state, self._smoothing = index.state, "kneser-ney"
         self._most_pieces = index.memory // (8 * _BYTES_PER_PIECE)
         self._forget_pieces()
@@ -145,12 +158,12 @@ class LineScorer:
     @property
     def nbytes(self) -> int:
         unknown = _BYTES_PER_UNKNOWN * (len(self._unknown) + len(self._unlisted)) + self._table.letters.nbytes
-        return self._table.nbytes + self._pieces.ids.nbytes + unknown
+        return self._table.nbytes + self._pieces.spans.nbytes + self._pieces.ids.nbytes + unknown
 
     def _forget_pieces(self) -> None:
         self._table = self._pieces.table = StringTable()
-        self._pieces.known = zeros(1, "int32")
-        self._pieces.ends, self._pieces.ids = zeros(512, "int32"), zeros(512, "int32")
+        self._pieces.known = zeros(2, "int32")
+        self._pieces.spans, self._pieces.ids = zeros((512, 2), "int32"), zeros(512, "int32")
         self._unknown: dict[str, list[int]] = {}
         """Where in `ids` each word is that the model lacks, and may yet learn."""
         self._unlisted: list[tuple[int, str]] = []
@@ -177,7 +190,7 @@ class LineScorer:
                 count = self._number(data := self._prepared(text, smoothing, bos))
                 room = len(data) + count + 1
                 scores = spare.pop() if spare and room <= len(spare[-1].words) else Scores(2 * room)
-                size = _write_words.run(self.index, self._pieces, count, scores.words)
+                size = _write_words.run(self._pieces, count, scores.words)
                 task = threads.submit(_score_words.run, self.index, scores, size, CODES[smoothing], bos, eos)
                 pending.append((label, scores, task))
                 while len(pending) > (_BATCHES_AHEAD if self.index.is_whole else 0):
@@ -201,30 +214,49 @@ class LineScorer:
         pieces = self._pieces
         if 2 * len(data) > len(pieces.numbers):
             pieces.numbers = scratch(4 * len(data), "int32")
-        if pieces.known[0] > self._most_pieces:
+        if pieces.known[PIECES] > self._most_pieces:
             self._forget_pieces()
         count = self._table.number_into(data, pieces.numbers)
-        if len(self._table) > pieces.known[0]:
+        if len(self._table) > pieces.known[PIECES]:
             self._add_pieces()
         return count
 
+    def _make_room(self, ids: int) -> None:
+        pieces = self._pieces
+        if len(self._table) >= len(pieces.spans):
+            spans = np.asarray(pieces.spans).reshape(-1)
+            pieces.spans = view(with_room(spans, 2 * len(self._table) + 2).reshape(-1, 2))
+        if pieces.known[IDS] + ids > len(pieces.ids):
+            pieces.ids = view(with_room(np.asarray(pieces.ids), pieces.known[IDS] + ids))
+
     def _add_pieces(self) -> None:
-        pieces, index, known = self._pieces, self.index, self._pieces.known[0]
-        spelled = list(map(index.tokenizer.cut, self._table.strings_after(known)))
-        first = pieces.ends[known]
+        try:
+            self._add_new_pieces()
+        except BaseException:  # some count as known, and have no words yet
+            self._forget_pieces()
+            raise
+
+    def _add_new_pieces(self) -> None:
+        pieces, index, known = self._pieces, self.index, self._pieces.known[PIECES]
+        self._make_room(len(self._table) - known)
+        listed = scratch(len(self._table) - known, "int32")
+        if not (others := listed[: _add_all_plain_words.run(index, pieces, listed)].tolist()):
+            return
+        strings = self._table.strings_after(known)
+        spelled = [index.tokenizer.cut(strings[piece - known - 1]) for piece in others]
+        first = pieces.known[IDS]
         ends = list(accumulate([text.count(" ") for text in spelled], initial=first))
-        if known + len(ends) > len(pieces.ends):
-            pieces.ends = view(with_room(np.asarray(pieces.ends), known + len(ends)))
-        if ends[-1] > len(pieces.ids):
-            pieces.ids = view(with_room(np.asarray(pieces.ids), ends[-1]))
-        pieces.ends[known : known + len(ends)] = array("i", ends)
+        self._make_room(ends[-1] - first)
+        spans = pieces.spans
+        for place, piece in enumerate(others):
+            spans[piece, FIRST], spans[piece, END] = ends[place], ends[place + 1]
         tokens = "".join(spelled)
         if pieces.has_spaces:
             index.load_words([SPACE])  # the last of a line is no token, and so was not loaded with it
         look_up.run(index, tokens.encode(), pieces.ids, first)  # type: ignore[arg-type]
         if NO_WORD in pieces.ids[first : ends[-1]]:
             self._unlisted.append((first, tokens))
-        pieces.known[0] += len(spelled)
+        pieces.known[IDS] = ends[-1]
 
     def _catch_up(self, smoothing: str) -> None:
         index = self.index
@@ -237,9 +269,13 @@ class LineScorer:
                     if self._pieces.ids[place] == NO_WORD:
                         self._unknown.setdefault(token, []).append(place)
             known = self._state.totals[0].ngrams
-            for word, token in enumerate(index.words.after(known), known + 1):
+            learned, pieces = index.words.after(known), self._pieces
+            as_pieces = self._table.numbers(" ".join(learned).encode()).tolist() if learned else []
+            for word, (token, piece) in enumerate(zip(learned, as_pieces, strict=True), known + 1):
                 for place in self._unknown.pop(token, ()):
-                    self._pieces.ids[place] = word
+                    pieces.ids[place] = word
+                if piece <= pieces.known[PIECES] and not pieces.has_spaces and _is_plain(self._table, piece):
+                    pieces.ids[pieces.spans[piece, FIRST]] = word
         self.scores.normalisers.clear()
         self._state, self._smoothing = index.state, smoothing
 
