@@ -142,7 +142,7 @@ class Connection(ABC):
         raise DatabaseError("only Postgres with Citus can be distributed; copy the model there first")
 
     @abstractmethod
-    def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:
+    def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str] | list[int]) -> list[Row]:
         """Like `rows`, for SQL with `{among}` as its last condition: that a column is one of `values`."""
 
     @abstractmethod

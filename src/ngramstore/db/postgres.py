@@ -35,9 +35,9 @@ def lines(values: list[Any]) -> str:
     return "\n".join(values)
 
 
-def any_of(array: str, length: int) -> str:
+def any_of(array: str, length: int, kind: str = "text[]") -> str:
     """For Citus. A short list picks its shards. A long one hides in a subquery, or each shard would be scanned."""
-    return f"= ANY({array})" if length <= _FEW_ROWS else f"= ANY((SELECT {array})::text[])"
+    return f"= ANY({array}::{kind})" if length <= _FEW_ROWS else f"= ANY((SELECT {array})::{kind})"
 
 
 class PostgresConnection(Connection):
@@ -149,16 +149,18 @@ class PostgresConnection(Connection):
     def after_load(self) -> None:
         self.rows(f"SET LOCAL default_statistics_target = 10; ANALYZE (SKIP_LOCKED) {', '.join(_TABLES)}")
 
-    def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:
+    def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str] | list[int]) -> list[Row]:
         """One probe a value, in a subquery that the planner cannot turn into a scan. Citus cannot route that."""
         if len(values) == 1:
             return self.rows(sql.format(among="= ?"), [*parameters, *values])
+        kind = "bigint[]" if values and isinstance(values[0], int) else "text[]"
+        listed = lines(sorted(set(values)) if kind == "text[]" else list(map(str, values)))
         if self.has_citus:
-            return self.rows(sql.format(among=any_of(LIST, len(values))), [*parameters, lines(values)])
+            return self.rows(sql.format(among=any_of(LIST, len(values), kind)), [*parameters, listed])
         each = sql.format(among="= wanted")
         return self.rows(
-            f"SELECT found.* FROM unnest({LIST}) AS wanted, LATERAL ({each} OFFSET 0) AS found",
-            [lines(sorted(set(values))), *parameters],
+            f"SELECT found.* FROM unnest({LIST}::{kind}) AS wanted, LATERAL ({each} OFFSET 0) AS found",
+            [listed, *parameters],
         )
 
     def joined(self, column: str) -> str:

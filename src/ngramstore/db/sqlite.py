@@ -161,7 +161,7 @@ class SqliteConnection(Connection):
         """Whether it was held up, the frames in the WAL, and how many of them are now in the file."""
         return self.rows(f"PRAGMA wal_checkpoint({mode})")[0]
 
-    def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str]) -> list[Row]:
+    def rows_among(self, sql: str, parameters: Sequence[Any], values: list[str] | list[int]) -> list[Row]:
         if len(values) == 1:
             return self.rows(sql.format(among="= ?"), [*parameters, *values])
         among = sql.format(among="IN (SELECT value FROM json_each(?))")

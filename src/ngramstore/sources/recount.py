@@ -8,6 +8,7 @@ from ngramstore.core.stored_tokens import unpack
 from ngramstore.db.connection import Connection
 from ngramstore.db.counts import CountTable
 from ngramstore.db.models import ModelState
+from ngramstore.db.stored_text import StoredTextTable
 from ngramstore.results import Progress
 from ngramstore.sources import update
 
@@ -22,7 +23,7 @@ class StoredText(NamedTuple):
 
 def text_of(connection: Connection, state: ModelState) -> StoredText:
     table = CountTable(connection, state.id)
-    return StoredText(table.stored_tokens(), table.stored_size())
+    return StoredText((chunk.data for chunk in StoredTextTable(connection, state.id).chunks()), table.stored_size())
 
 
 def is_cheaper_to_recount(state: ModelState, growth: int) -> bool:
