@@ -153,12 +153,10 @@ class ConflictError(NgramstoreError):
 
 
 class CountsOnlyError(NgramstoreError):
-    """The request needs the text of a model that was copied without it."""
+    """The request needs the text of a model that was copied or exported without it."""
 
-    def __init__(self, model: str, action: str) -> None:
-        super().__init__(
-            f"model {model!r} is a counts-only copy, and {action} needs its text; use the model it came from"
-        )
+    def __init__(self, model: str, action: str, kind: str = "a counts-only copy") -> None:
+        super().__init__(f"model {model!r} is {kind}, and {action} needs its text; use the model it came from")
 
 
 class InputError(NgramstoreError):

@@ -6,7 +6,10 @@ from ngramstore.core.settings import Settings
 from ngramstore.core.smoothing import Totals
 from ngramstore.db.connection import Connection
 from ngramstore.db.database import random_id
-from ngramstore.errors import NotFoundError, option
+from ngramstore.errors import CountsOnlyError, NotFoundError, option
+
+IN_NO_DATABASE = 0
+"""The id of a snapshot's model."""
 
 
 @dataclass
@@ -41,6 +44,15 @@ class ModelState:
     def outcomes(self) -> int:
         """V: the words, the end marker and the unknown word."""
         return self.totals[0].ngrams + 1
+
+    def lack_of_text(self, action: str) -> CountsOnlyError:
+        if self.id == IN_NO_DATABASE:
+            return CountsOnlyError(self.name, action, "a snapshot, which holds only counts")
+        return CountsOnlyError(self.name, action)
+
+    def require_text(self, action: str) -> None:
+        if self.counts_only:
+            raise self.lack_of_text(action)
 
     def take_id(self) -> int:
         self.next_id += 1
