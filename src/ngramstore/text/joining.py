@@ -51,6 +51,22 @@ class Joiner(dict[str, str]):
         if self._tokenizer != "words" or (self._awkward.isdisjoint(tokens) and not opening.tokens):
             return (opening.text + "".join(pieces)).strip()
         balance = opening.balance.copy()
+        for place, spelling in self._close_up(pieces, tokens, opening, balance):
+            pieces[place] = spelling
+        return ((balance.supplied or "") + (opening.text + "".join(pieces)).lstrip() + balance.closing()).strip()
+
+    def spaced(self, tokens: list[str]) -> list[str]:
+        """Each token with the space before it if it has one, and with no quote or bracket mended."""
+        pieces = list(map(self.__getitem__, tokens))
+        if self._tokenizer == "words":
+            for place, _ in self._close_up(pieces, tokens, Opening("", []), Balance()):
+                pieces[place] = pieces[place].removeprefix(" ")
+        return pieces
+
+    def _close_up(
+        self, pieces: list[str], tokens: list[str], opening: Opening, balance: Balance
+    ) -> list[tuple[int, str]]:
+        """Take the spaces that do not belong out of `pieces`. Returns each closing mark's place and mended spelling."""
         hugging = [-1] if opening.balance.hugs_next else []
         closers: list[tuple[int, str]] = []
         for place in [place for place, token in enumerate(tokens) if token in self._awkward]:
@@ -71,6 +87,4 @@ class Joiner(dict[str, str]):
         for place in hugging:
             if place + 1 < len(pieces):
                 pieces[place + 1] = pieces[place + 1].removeprefix(" ")
-        for place, spelling in closers:
-            pieces[place] = spelling
-        return ((balance.supplied or "") + (opening.text + "".join(pieces)).lstrip() + balance.closing()).strip()
+        return closers
