@@ -15,6 +15,7 @@ LAYERS = [
     {"core"},
     {"text"},
     {"inputs", "db"},
+    {"corpus"},
     {"index"},
     {"query"},
     {"sources", "generation", "scoring", "formats"},

@@ -38,6 +38,16 @@ class Budget(NamedTuple):
         return min(self.total // 64, 1 << 20)
 
     @property
+    def corpus(self) -> int:
+        """Past this, a model's text as arrays goes in a mapped file."""
+        return self.total // 4
+
+    @property
+    def views(self) -> int:
+        """For all tagged views together."""
+        return self.total // 4
+
+    @property
     def sorting(self) -> int:
         """For the records that a full count has in hand."""
         return self.total // 4

@@ -9,6 +9,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+_DAMAGED = "a source's stored tokens are damaged; restore the database from a backup"
+
 
 class Packer:
     """Not safe to share between threads."""
@@ -20,8 +22,15 @@ class Packer:
         return self._compressor.compress(tokenised.encode(), zstd.ZstdCompressor.FLUSH_FRAME)
 
 
+def unpack_bytes(data: bytes) -> bytes:
+    try:
+        return zstd.decompress(data)
+    except zstd.ZstdError:
+        raise DatabaseError(_DAMAGED) from None
+
+
 def unpack(data: bytes) -> str:
     try:
-        return zstd.decompress(data).decode()
-    except (zstd.ZstdError, UnicodeError):
-        raise DatabaseError("a source's stored tokens are damaged; restore the database from a backup") from None
+        return unpack_bytes(data).decode()
+    except UnicodeError:
+        raise DatabaseError(_DAMAGED) from None

@@ -43,6 +43,10 @@ class Vocabulary(dict[str, int]):
         self._recent = self._recent or _Recent()
         return self._recent.ids(text, self.ids)
 
+    def drop_table(self) -> None:
+        """Free what only long texts need."""
+        self._recent = None
+
     def spell(self, ids: Array) -> list[str]:
         return list(map(self.words.__getitem__, ids.tolist()))
 

@@ -1,0 +1,1 @@
+"""The stored text as arrays that follow writes, and searching it."""
