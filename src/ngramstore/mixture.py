@@ -1,8 +1,9 @@
 """What one model and a weighted mixture of models can both do: predict, complete and generate."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 from ngramstore.core.sampling import check_temperature
 from ngramstore.core.smoothing import SMOOTHINGS
@@ -14,6 +15,7 @@ from ngramstore.query import completion, lookups
 from ngramstore.query.bans import bans
 from ngramstore.query.blend import Blend, blend_of
 from ngramstore.results import Completion, Explanation, Prediction
+from ngramstore.text.names import checked_all
 
 T = TypeVar("T")
 MAX_SENTENCES = 10_000_000
@@ -31,6 +33,13 @@ class Mixture:
 
     def _with_blend(self, work: Callable[[Blend], T], tokens: int = 0, text: bool = False) -> T:
         return self._source.read(self._names, lambda indexes: work(blend_of(indexes, self._weights)), tokens, text)
+
+    def where(self, *, tags: Sequence[str]) -> Self:
+        """A view that answers from the sources that have every one of the tags. It stores nothing."""
+        view = copy.copy(self)
+        if labels := checked_all("tag", tags):
+            view._source = self._source.where(labels)
+        return view
 
     def predict(
         self,
@@ -75,10 +84,10 @@ class Mixture:
 
     def generate(self, prompt: str = "", **options: Unpack[GenerateArguments]) -> str:
         """One sentence that starts with the prompt. Raises GenerationError if none meets the options."""
-        checked, seed = _checked(1, options)
+        checked, seed = checked_options(1, options)
         return self._with_blend(
             lambda blend: next(Generator(blend, prompt, checked, seed, shared=True).sentences(1)).text,
-            text=checked.wants_original,
+            text=checked.needs_text,
         )
 
     def generate_many(self, n: int, prompt: str = "", **options: Unpack[GenerateArguments]) -> list[str]:
@@ -87,12 +96,14 @@ class Mixture:
 
     def iter_generate(self, n: int, prompt: str = "", **options: Unpack[GenerateArguments]) -> Iterator[str]:
         """The same sentences as they are made, all from the state that the model has when the first is asked for."""
-        return self._generated(n, prompt, *_checked(n, options), lambda made: (each.text for each in made.sentences(n)))
+        return self._generated(
+            n, prompt, *checked_options(n, options), lambda made: (each.text for each in made.sentences(n))
+        )
 
     def explain(self, n: int = 1, prompt: str = "", **options: Unpack[GenerateArguments]) -> list[Explanation]:
         """The sentences that `generate_many` gives, each with the steps that made it."""
         return list(
-            self._generated(n, prompt, *_checked(n, options), lambda made: map(made.explain, made.sentences(n)))
+            self._generated(n, prompt, *checked_options(n, options), lambda made: map(made.explain, made.sentences(n)))
         )
 
     def _generated(
@@ -103,7 +114,7 @@ class Mixture:
         seed: int | None,
         results: Callable[[Generator], Iterator[T]],
     ) -> Iterator[T]:
-        tokens, text = n * _TOKENS_PER_SENTENCE, options.wants_original
+        tokens, text = n * _TOKENS_PER_SENTENCE, options.needs_text
         if self._source.is_bulk(self._names, tokens):
             with self._source.pinned(self._names, text) as indexes:
                 yield from results(Generator(Blend(indexes, self._weights), prompt, options, seed, shared=False))
@@ -124,7 +135,7 @@ class Mixture:
             raise error
 
 
-def _checked(n: int, arguments: GenerateArguments) -> tuple[GenerateOptions, int | None]:
+def checked_options(n: int, arguments: GenerateArguments) -> tuple[GenerateOptions, int | None]:
     at_least("-n", n, 0)
     if n > MAX_SENTENCES:
         raise ArgumentError(

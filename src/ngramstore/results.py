@@ -103,6 +103,37 @@ class PhraseCount:
 
 
 @dataclass(frozen=True, slots=True)
+class Match:
+    """`left`, `match` and `right` read as prose when they are put end to end."""
+
+    source: str
+    left: str
+    match: str
+    right: str
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    name: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    total: int
+    matches: tuple[Match, ...] = ()
+    groups: tuple[Group, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """`keyword` is None if the sentence was not grown from a word of the message."""
+
+    text: str
+    keyword: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class NgramCount:
     ngram: str
     count: int

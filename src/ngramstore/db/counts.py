@@ -114,8 +114,3 @@ class CountTable:
         """The tokens and markers of the model's text."""
         sql = "SELECT sum(tokens + 2 * sentences) FROM ngramstore_chunks WHERE model_id = ?"
         return int(self._connection.rows(sql, (self._id,))[0][0] or 0)
-
-    def stored_tokens(self, first_id: int = 0) -> Iterator[bytes]:
-        """The compressed chunks of the model's text, in the order in which they were stored."""
-        sql = "SELECT data FROM ngramstore_chunks WHERE model_id = ? AND id >= ? ORDER BY id"
-        return (data for page in self._connection.pages(sql, (self._id, first_id), size=128) for (data,) in page)

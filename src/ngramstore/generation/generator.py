@@ -1,14 +1,17 @@
 """Makes sentences: walks numbered candidates in batches, and keeps the first that meet the request."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ngramstore.core.notices import log
-from ngramstore.errors import GenerationError, option
-from ngramstore.generation import originality, prompts
+from ngramstore.core.vocabulary import BOS
+from ngramstore.errors import ArgumentError, GenerationError, option
+from ngramstore.generation import prompts
 from ngramstore.generation.draws import seed_key
+from ngramstore.generation.leftward import Leftward
 from ngramstore.generation.options import GenerateOptions
+from ngramstore.generation.originality import Originality
 from ngramstore.generation.rejections import gave_up, length_fault
 from ngramstore.generation.walk import DEAD_END, ENDED, MAX_STEPS, MOST_WALKS, REPEATING, TOO_LONG, Walker, Watcher
 from ngramstore.query.bans import bans
@@ -20,7 +23,6 @@ MAX_ATTEMPTS = 10_000
 """In a row without success. Long attempts run out of tokens first."""
 MAX_WASTED_TOKENS = 300_000
 CANDIDATES_SHOWN = 5
-_SPARE_FOR_ORIGINALITY = 16
 
 
 class Candidate(NamedTuple):
@@ -34,13 +36,28 @@ class Candidate(NamedTuple):
 
 
 class Generator:
-    def __init__(self, blend: Blend, prompt: str, options: GenerateOptions, seed: int | None, shared: bool) -> None:
-        """Only a call that holds the models' lock may use the wheels that are `shared` between calls."""
+    def __init__(
+        self,
+        blend: Blend,
+        prompt: str,
+        options: GenerateOptions,
+        seed: int | None,
+        shared: bool,
+        around: list[str] | None = None,
+    ) -> None:
+        """Only a call that holds the models' lock may use the wheels that are `shared` between calls.
+
+        `around` takes the place of the options' phrase, as tokens.
+        """
         self._blend = blend
         self._options = options
         kind = blend.tokenizer.kind
+        if options.phrase and (prompt or blend.is_mixture):
+            other = "the prompt" if prompt else "the mixture"
+            raise ArgumentError(f"{options.phrase_option} grows a sentence leftward through one model; drop {other}")
+        self._originality = None
         if options.wants_original:
-            originality.require_text(blend)
+            self._originality = Originality(blend.corpora(option("--original", True)), kind, options.max_overlap)
         self._bans = bans(options.ban, options.ban_patterns, kind) if options.ban or options.ban_patterns else None
         depth = blend.order - 1 if options.context is None else min(options.context, blend.order - 1)
         self._prompt = prompts.resolve(blend, prompt, depth)
@@ -62,6 +79,19 @@ class Generator:
 
         self._walker = blend.indexes[0].derived(("walker", recipe, id(blend)), walker) if shared else walker()
         self._walker.predictor.refresh()
+        self._leftward = None
+        if around or options.phrase:
+            [corpus] = blend.corpora(options.phrase_option)
+            phrase = around or blend.tokenizer.tokens(options.phrase or "")
+            self._leftward = Leftward(corpus, phrase, options.ends_with is not None, recipe, self._key)
+
+    def first(self, attempts: int, accept: Callable[[list[str]], bool]) -> str | None:
+        """The first of a few candidates that meets the request and whose tokens are accepted."""
+        for number in range(1 if self._is_greedy else attempts):
+            candidate = self._judged(number, *self._walk(number, 1)[0])
+            if not candidate.fault and accept(candidate.tokens):
+                return candidate.text
+        return None
 
     def sentences(self, count: int) -> Iterator[Candidate]:
         if self._is_greedy and count:
@@ -71,9 +101,9 @@ class Generator:
         faults: list[str] = []
         made = tried = wasted_tokens = 0
         while made < count:
-            batch = self._judged(tried, self._walk(tried, self._batch_size(count - made, made, tried)))
-            tried += len(batch)
-            for candidate in batch:
+            for tokens, outcome in self._walk(tried, self._batch_size(count - made, made, tried)):
+                candidate = self._judged(tried, tokens, outcome)
+                tried += 1
                 if candidate.fault or candidate.text in seen:
                     faults.append(candidate.fault or "repeated")
                     wasted_tokens += len(candidate.tokens) + 1
@@ -93,9 +123,10 @@ class Generator:
         """A walk that has no end is stopped, and then cut back to the limits, since any place is as good to stop."""
         [(tokens, outcome)] = self._walk(0, 1)
         is_endless = outcome in (REPEATING, TOO_LONG)
-        while is_endless and len(tokens) > 1 and length_fault(self._text(tokens), self._options) == "long":
+        may_cut = is_endless and not self._leftward  # which might lose the phrase
+        while may_cut and len(tokens) > 1 and length_fault(self._text(tokens), self._options) == "long":
             tokens = tokens[:-1]
-        [only] = self._judged(0, [(tokens, ENDED if is_endless else outcome)])
+        only = self._judged(0, tokens, ENDED if is_endless else outcome)
         if only.fault:
             raise gave_up(Counter([only.fault]), 0, count, self._options)
         if outcome == REPEATING:
@@ -110,35 +141,33 @@ class Generator:
 
     def _batch_size(self, missing: int, made: int, tried: int) -> int:
         """Only speed and memory depend on this."""
-        # A pass over the corpus costs more than a few spare candidates.
-        spare = _SPARE_FOR_ORIGINALITY if self._options.wants_original else 0
         wanted = missing * tried // made if made else 3 * tried or missing
-        return min(wanted + spare, MOST_WALKS * (4 if spare else 1))
+        return 1 if self._leftward else max(1, min(wanted, MOST_WALKS))
 
     def _text(self, tokens: list[str]) -> str:
         return self._blend.joiner.join(tokens, self._prompt)
 
-    def _judged(self, first: int, walks: list[tuple[list[str], int]]) -> list[Candidate]:
-        prompt, join = self._prompt, self._blend.joiner.join
-        candidates = []
-        for number, (tokens, outcome) in enumerate(walks, first):
-            if outcome == ENDED:
-                text = join(tokens, prompt)
-                candidates.append(Candidate(number, text, self._fault(text), tokens))
-            else:
-                fault = "banned" if outcome == DEAD_END else "endless" if len(tokens) >= MAX_STEPS else "long"
-                candidates.append(Candidate(number, "", fault, tokens))
-        if self._options.wants_original:
-            passed = [each for each in candidates if not each.fault]
-            sentences = [prompt.tokens + each.tokens for each in passed]
-            copied = originality.copies(self._blend, sentences, self._options.max_overlap) if passed else ()
-            for each, is_copy in zip(passed, copied, strict=True):
-                if is_copy:
-                    candidates[each.number - first] = each._replace(fault="copied")
-        return candidates
+    def _judged(self, number: int, tokens: list[str], outcome: int) -> Candidate:
+        if outcome != ENDED:
+            fault = "banned" if outcome == DEAD_END else "endless" if len(tokens) >= MAX_STEPS else "long"
+            return Candidate(number, "", fault, tokens)
+        if self._originality and self._originality.is_copy(self._prompt.tokens + tokens):
+            return Candidate(number, "", "copied", tokens)
+        text = self._blend.joiner.join(tokens, self._prompt)
+        return Candidate(number, text, self._fault(text), tokens)
 
-    def _walk(self, first: int, size: int, watcher: Watcher | None = None) -> list[tuple[list[str], int]]:
-        return self._walker.walk(self._prompt.context, self._key, first, size, self._limit, watcher)
+    def _walk(
+        self, first: int, size: int, watcher: Watcher | None = None, steps: list[Step] | None = None
+    ) -> list[tuple[list[str], int]]:
+        if not self._leftward:
+            return self._walker.walk(self._prompt.context, self._key, first, size, self._limit, watcher)
+        left, outcome = self._leftward.grow(first, self._limit, steps)
+        if self._leftward.is_ending or outcome not in (ENDED, REPEATING):
+            return [(left, outcome)]
+        [(right, ending)] = self._walker.walk(
+            [BOS] * (outcome == ENDED) + left, self._key, first, 1, self._limit, watcher
+        )
+        return [(left + right, outcome if ending == ENDED else ending)]
 
     def _fault(self, text: str) -> str | None:
         if not text:
@@ -149,7 +178,8 @@ class Generator:
 
     def explain(self, sentence: Candidate) -> Explanation:
         """Walk a sentence again, noting each step."""
-        predictor, steps = self._walker.predictor, []
+        predictor = self._walker.predictor
+        steps: list[Step] = []
 
         def note(context: list[str], word: int, draws: tuple[float, ...]) -> None:
             ranking = predictor.ranking(context, CANDIDATES_SHOWN, with_unknown=False)
@@ -157,5 +187,5 @@ class Generator:
             chosen = self._blend.words.spelled[word]
             steps.append(Step(" ".join(ranking.prefix), likeliest, draws, chosen, predictor.probability(word)))
 
-        self._walk(sentence.number, 1, note)
+        self._walk(sentence.number, 1, note, steps)
         return Explanation(sentence.text, tuple(steps[: len(sentence.tokens)] if sentence.is_cut else steps))

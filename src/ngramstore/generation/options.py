@@ -16,6 +16,8 @@ _BEYOND_ANY_VOCABULARY = 1 << 40
 class GenerateArguments(TypedDict, total=False):
     """The fields of `GenerateOptions`, for type checkers."""
 
+    contains: str | None
+    ends_with: str | None
     temperature: float
     seed: int | None
     smoothing: str
@@ -41,6 +43,8 @@ class GenerateOptions:
     top_k: Annotated[int | None, Described("Draw from the K likeliest words only.", "K")] = None
     top_p: Annotated[float | None, Described("Draw from the likeliest words that sum to P.", "P")] = None
     context: Annotated[int | None, Described("Look at only K previous tokens.", "K")] = None
+    contains: Annotated[str | None, Described("Grow each sentence around this phrase of the corpus.", "PHRASE")] = None
+    ends_with: Annotated[str | None, Described("Grow each sentence back from this ending.", "PHRASE")] = None
     min_words: Annotated[int | None, Described("At least N words, with the prompt.", "N")] = None
     max_words: Annotated[int | None, Described("At most N words, with the prompt.", "N")] = None
     min_chars: Annotated[int | None, Described("At least N characters, with the prompt.", "N")] = None
@@ -65,6 +69,16 @@ class GenerateOptions:
                 raise ArgumentError(f"{option(flag)} must be a number, not {value!r}")
         if self.top_p is not None and not 0 < self.top_p <= 1:
             raise ArgumentError(f"{option('--top-p')} must be above 0 and at most 1, not {self.top_p!r}")
+        if self.contains is not None and self.ends_with is not None:
+            raise ArgumentError(
+                f"a sentence grows from one phrase; drop {option('--contains')} or {option('--ends-with')}"
+            )
+        if self.phrase is not None and not (isinstance(self.phrase, str) and self.phrase.strip()):
+            raise ArgumentError(f"{self.phrase_option} needs a phrase of at least one word, not {self.phrase!r}")
+        if self.phrase and self.smoothing != "none":
+            raise ArgumentError(
+                f"{self.phrase_option} draws from the corpus's own counts; drop {option('--smoothing')}"
+            )
         overlap = self.max_overlap
         if overlap is not None and not (0 < overlap < 1 or (overlap >= 1 and overlap % 1 == 0)):
             raise ArgumentError(
@@ -83,6 +97,18 @@ class GenerateOptions:
     @property
     def wants_original(self) -> bool:
         return self.original or self.max_overlap is not None
+
+    @property
+    def phrase(self) -> str | None:
+        return self.ends_with if self.contains is None else self.contains
+
+    @property
+    def phrase_option(self) -> str:
+        return option("--ends-with" if self.contains is None else "--contains")
+
+    @property
+    def needs_text(self) -> bool:
+        return self.wants_original or self.phrase is not None
 
     @property
     def limits_length(self) -> bool:

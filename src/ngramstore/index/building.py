@@ -1,15 +1,20 @@
 """Reads a whole model into an index, in a few large queries, while a second thread lays out what has come."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from ngramstore.core.full_count import FullCount
 from ngramstore.core.kernels import Bytes, Ints, compilable, expect, parallel_kernel, view
 from ngramstore.core.mapped import allocate, release
+from ngramstore.core.memory import Budget
+from ngramstore.core.smoothing import adjusted_counts
+from ngramstore.core.spill import Extent, Spill
 from ngramstore.core.string_table import SPACE, StringTable
 from ngramstore.core.vocabulary import BOS, EOS
 from ngramstore.db.counts import CountTable, JoinedRows
@@ -203,29 +208,46 @@ class _Builder:
 def build_index(state: ModelState, table: CountTable, memory: int, spare: float = 0.0) -> Index:
     """`spare` is the share of room to leave for what will be learned."""
     expect(STEPS_PER_ROW * state.ngrams)
+    order = state.settings.order
     try:
-        return _build(state, table, memory, spare)
+        builder = _Builder(state, table.joined_rows(1, order == 1), memory, spare)
+        bounds = list(builder.page_bounds())
+        return _filled(builder, lambda n: (table.joined_rows(n, n == order, low, high) for low, high in bounds))
     except IndexError:  # the arrays have the sizes that the stored totals give
         raise damaged_counts(state.name) from None
 
 
-def _build(state: ModelState, table: CountTable, memory: int, spare: float) -> Index:
-    builder = _Builder(state, table.joined_rows(1, state.settings.order == 1), memory, spare)
-    bounds = list(builder.page_bounds())
+def index_of_count(state: ModelState, count: FullCount, memory: int) -> Index:
+    """The index of a text that has no rows in a database. It has the count's totals in place of the state's."""
+    extents: defaultdict[int, list[Extent]] = defaultdict(list)
+    with Spill(Budget(memory).spool) as spill:
+        for rows in count.rows():
+            adjusted = adjusted_counts(rows.counts, rows.continuations)
+            table = np.column_stack([rows.tokens[-1], rows.counts, adjusted]).astype(np.int32)
+            extents[len(rows.tokens)].append(spill.put(table))
+
+        def page(parts: list[Extent]) -> JoinedRows:
+            words, *numbers = np.concatenate(list(map(spill.ints, parts))).reshape(-1, 3).T
+            columns = [rows.spellings.take(words).tolist(), *(map(str, column.tolist()) for column in numbers)]
+            return JoinedRows(*(" ".join(column).encode() for column in columns))
+
+        state = replace(state, totals=count.totals)
+        expect(STEPS_PER_ROW * state.ngrams)
+        return _filled(_Builder(state, page(extents[1]), memory, 0), lambda n: (page([each]) for each in extents[n]))
+
+
+def _filled(builder: _Builder, pages_of: Callable[[int], Iterator[JoinedRows]]) -> Index:
+    index = builder.index
     pending: deque[Future[None]] = deque()
     with ThreadPoolExecutor(1) as thread:
-        for length in range(1, state.settings.order):
-            for low, high in bounds:
-                pending.append(
-                    thread.submit(
-                        builder.add_page, table.joined_rows(length + 1, length + 1 == state.settings.order, low, high)
-                    )
-                )
+        for length in range(1, index.order):
+            for page in pages_of(length + 1):
+                pending.append(thread.submit(builder.add_page, page))
                 while len(pending) > _PAGES_AHEAD:
                     pending.popleft().result()
             pending.append(thread.submit(builder.finish_length, length))
         for task in pending:
             task.result()
-    if builder.index.used_rows != builder.index.slotted_rows:
-        raise damaged_counts(state.name)
-    return builder.index
+    if index.used_rows != index.slotted_rows:
+        raise damaged_counts(index.state.name)
+    return index

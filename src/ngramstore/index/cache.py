@@ -12,17 +12,20 @@ from typing import TypeVar
 
 from ngramstore.core.kernels import SECONDS_PER_STEP, Kernel
 from ngramstore.core.stored_tokens import unpack
+from ngramstore.corpus.following import KeptCorpus
 from ngramstore.db import models
 from ngramstore.db.connection import Connection
 from ngramstore.db.counts import CountTable
 from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
+from ngramstore.db.stored_text import StoredTextTable
 from ngramstore.errors import ArgumentError, GenerationError
 from ngramstore.index.building import STEPS_PER_ROW, build_index, needs_mapping
 from ngramstore.index.following import learn_sentences
 from ngramstore.index.index import Index
 from ngramstore.index.partial import PartialIndex
-from ngramstore.index.source import NgramRows
+from ngramstore.index.source import BULK_TOKENS, NgramRows, TextReader
+from ngramstore.index.tagged import TaggedSource
 
 T = TypeVar("T")
 
@@ -33,7 +36,6 @@ _SECONDS_PER_FETCHED_TOKEN = 40e-6
 _ROWS_PER_FOLLOWED_TOKEN = 100
 _ALWAYS_FOLLOWED = 2000
 _SPARE = 0.125
-_BULK_TOKENS = 20_000
 _CALLS_BETWEEN_WEIGHINGS, _SECONDS_WORTH_WEIGHING = 256, 0.002
 
 
@@ -48,6 +50,8 @@ class _Entry:
     lock: threading.RLock = field(default_factory=threading.RLock)
     building: threading.RLock = field(default_factory=threading.RLock)
     index: Index | None = None
+    corpus: KeptCorpus = field(default_factory=KeptCorpus)
+    """It outlasts the index, since it can follow a forget."""
     fetching_seconds: float = 0.0
     last_call: int = 0
     mixed_with: set[Index] = field(default_factory=set)
@@ -73,16 +77,21 @@ class IndexCache:
         self._memory = memory
         self.files = database.backend.files
         self._entries: dict[str, _Entry] = {}
+        self.tags: tuple[str, ...] = ()
+        self._views = TaggedSource(database, memory, {}, ())
+        self.where = self._views.where
         self._calls = 0
         self.events: Counter[str] = Counter()
         """How often an index was started, built whole, followed, copied or dropped."""
         _CACHES.add(self)
 
     def close(self) -> None:
+        self._views.close()
         for name in list(self._entries):
             self.discard(name)
 
     def discard(self, name: str) -> None:
+        self._views.discard(name)
         if entry := self._entries.pop(name, None):
             entry.drop_derived()
             self._trim()
@@ -99,12 +108,28 @@ class IndexCache:
 
         return self._database.read(call, [name], repeatable)
 
+    def read_text(self, name: str, work: Callable[[TextReader], T], action: str) -> T:
+        entry = self._entry(name)
+        self._calls = entry.last_call = self._calls + 1
+
+        def call(connection: Connection) -> T:
+            state = models.require(connection, name)
+            state.require_text(action)
+            table = StoredTextTable(connection, state.id)
+            searcher = entry.corpus.searcher(state, table, self._memory, self.events)
+            return work(TextReader(state, searcher, table, table.holders))
+
+        with entry.lock:
+            found = self._database.read(call, [name])
+        self._trim()
+        return found
+
     def read(self, names: Sequence[str], work: Callable[[list[Index]], T], tokens: int = 0, text: bool = False) -> T:
         entry = self._entry(names[0])
         self._calls = entry.last_call = self._calls + 1
         if self._calls % _CALLS_BETWEEN_WEIGHINGS == 0:
             self._trim()
-        if len(names) == 1 and (index := entry.index) and index.is_whole and (index.text is not None or not text):
+        if len(names) == 1 and (index := entry.index) and index.is_whole and (not text or index.corpus):
             stamp = self._database.stamp(names[0])
             with entry.lock:
                 if entry.index is index and index.state.stamp == stamp:
@@ -130,7 +155,7 @@ class IndexCache:
             index = self._entry(name).index
             return bool(index and index.is_whole) or self._wants_whole(name, tokens * _SECONDS_PER_FETCHED_TOKEN)
 
-        return tokens > _BULK_TOKENS and all(map(is_whole_or_due, names))
+        return tokens > BULK_TOKENS and all(map(is_whole_or_due, names))
 
     def _read(self, names: Sequence[str], work: Callable[[list[Index]], T], text: bool, whole: bool = False) -> T:
         entries = list(map(self._entry, names))
@@ -164,8 +189,7 @@ class IndexCache:
         index = old
         if index is None or index.state.stamp != models.stamp(connection, name):
             state = models.require(connection, name)
-            table = CountTable(connection, state.id)
-            index = index and self._followed(index, state, table)
+            index = index and self._followed(index, state, connection)
             if index is None:
                 index, entry.fetching_seconds = PartialIndex(state, self._memory), 0.0
                 self.events["started"] += 1
@@ -174,13 +198,14 @@ class IndexCache:
             index = self._whole(index.state, table)
         if isinstance(index, PartialIndex):
             index.table = table
-        if text and index.text is None and not index.state.counts_only:
-            index.text = list(table.stored_tokens())
+        if text and not (index.corpus or index.state.counts_only):
+            stored = StoredTextTable(connection, index.state.id)
+            index.corpus = entry.corpus.at(index.state, stored, self._memory, self.events)
         entry.index = old
         entry.keep(index)
         return index
 
-    def _followed(self, index: Index, state: ModelState, table: CountTable) -> Index | None:
+    def _followed(self, index: Index, state: ModelState, connection: Connection) -> Index | None:
         """The index at a later state, or None if more has happened than a little learning."""
         old = index.state
         learned = state.totals[0].total - old.totals[0].total
@@ -193,8 +218,8 @@ class IndexCache:
         ):
             self.events["dropped"] += 1
             return None
-        chunks = list(table.stored_tokens(old.next_id))
-        sentences = [line.split(" ") for data in chunks for line in unpack(data).split("\n")[:-1]]
+        chunks = StoredTextTable(connection, state.id).chunks(old.next_id)
+        sentences = [line.split(" ") for chunk in chunks for line in unpack(chunk.data).split("\n")[:-1]]
         if sum(map(len, sentences)) + len(sentences) != learned:  # such as in a backup that went another way
             self.events["dropped"] += 1
             return None
@@ -202,13 +227,11 @@ class IndexCache:
             index = index.copy()
             self.events["copied"] += 1
         if isinstance(index, PartialIndex):
-            index.table = table
+            index.table = CountTable(connection, state.id)
             index.refresh(sentences)
         else:
             learn_sentences(index, sentences)
         index.set_state(state)
-        if index.text is not None:
-            index.text += chunks
         self.events["followed"] += 1
         return index
 
@@ -273,6 +296,11 @@ class IndexCache:
                         else:
                             entry.drop_derived()
                     room -= entry.index.nbytes if entry.index else 0
+                    if place and entry.corpus.nbytes > room:
+                        entry.corpus = KeptCorpus()
+                        if entry.index and not entry.index.pins:
+                            entry.index.corpus = None
+                    room -= entry.corpus.nbytes
                 finally:
                     entry.lock.release()
         kept = {entry.index for entry in entries}
@@ -289,6 +317,8 @@ _CACHES: weakref.WeakSet[IndexCache] = weakref.WeakSet()
 
 def _at_fork(in_child: bool) -> None:
     for cache in list(_CACHES):
+        if in_child:
+            cache._views.close()
         for name, entry in list(cache._entries.items()):
             index = entry.index
             if in_child:

@@ -9,6 +9,7 @@ from ngramstore.core.kernels import Ints, expect, view, zeros
 from ngramstore.core.mapped import allocate
 from ngramstore.core.smoothing import discounts
 from ngramstore.core.vocabulary import BOS
+from ngramstore.corpus.corpus import Corpus
 from ngramstore.db.models import ModelState
 from ngramstore.errors import DatabaseError, NotFoundError
 from ngramstore.index.layout import (
@@ -63,8 +64,8 @@ class Index(Counts):
         self.memory = memory
         self.mapped = False
         self.tokenizer = Tokenizer(state.settings.tokenizer, state.settings.lowercase, memory // 16)
-        self.text: list[bytes] | None = None
-        """The model's stored tokens, once a call has asked for them."""
+        self.corpus: Corpus | None = None
+        """The model's text at the same state, once a call has asked for it."""
         self.pins: set[object] = set()
         """While anyone holds one, the index stays as it is, and writes are followed in a copy."""
         self.edits = 0
@@ -76,7 +77,7 @@ class Index(Counts):
         totals = state.totals[0]
         if totals.total > MOST_TOKENS:
             raise DatabaseError(f"model {state.name!r} has over {MOST_TOKENS:,} tokens; split it, and mix the parts")
-        self.state = state
+        self.state, self.corpus = state, None
         self.unigrams, self.tokens, self.sentences = totals.ngrams, state.tokens, state.sentences
         self.discounts = view(np.array([(0, *discounts(each)) for each in state.totals], float))
         self.edits += 1
@@ -216,5 +217,5 @@ class Index(Counts):
         other = Index(self.state, self.words.copy(), rows, nodes, self.memory)
         for name in ("slots", "slot_starts", "slotted_rows", "opening", "eos", "used_rows", "used_nodes", "mapped"):
             setattr(other, name, getattr(self, name))
-        other._room, other.text = dict(self._room), None if self.text is None else list(self.text)
+        other._room = dict(self._room)
         return other

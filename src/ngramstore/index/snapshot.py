@@ -24,11 +24,11 @@ from ngramstore.core.kernels import Kernel, view
 from ngramstore.core.mapped import release
 from ngramstore.core.settings import Settings
 from ngramstore.core.smoothing import Totals
-from ngramstore.db.models import ModelState
-from ngramstore.errors import DatabaseError, NgramstoreError, NotFoundError, SchemaError
+from ngramstore.db.models import IN_NO_DATABASE, ModelState
+from ngramstore.errors import DatabaseError, NgramstoreError, NotFoundError, SchemaError, option
 from ngramstore.index.index import Index
 from ngramstore.index.rows import IndexRows
-from ngramstore.index.source import NgramRows
+from ngramstore.index.source import BULK_TOKENS, IndexSource, NgramRows, TextReader
 from ngramstore.index.vocabulary import Vocabulary
 
 T = TypeVar("T")
@@ -38,7 +38,6 @@ CHECKED_AT_ONCE = 256 << 20
 _KIND = "counts"
 _ALIGNMENT, _LENGTH_BYTES, _CHECKSUM_BYTES = 64, 4, 8
 _BLOCK_BYTES = 32 << 20
-_BULK_TOKENS = 20_000
 _DTYPES = {"rows": "<i4", "nodes": "<i4", "slots": "<i4", "slot_starts": "<i4", "letters": "u1", "ends": "<i8"}
 _COLUMNS = {"rows": (4,), "nodes": (6,)}
 
@@ -103,6 +102,7 @@ class Snapshot:
 
     def __init__(self, path: str, memory: int) -> None:
         self.path = path
+        self.tags: tuple[str, ...] = ()
         self.files: tuple[str, ...] = (os.path.realpath(path),)
         self._lock = threading.RLock()
         _SNAPSHOTS.add(self)
@@ -147,7 +147,9 @@ class Snapshot:
         if offset + _CHECKSUM_BYTES != len(self._bytes):
             raise self._damaged()
         totals = [Totals(*each) for each in header["totals"]]
-        state = ModelState(0, header["name"], Settings(**header["settings"]), True, header["revision"], 0, 0, 0, totals)
+        state = ModelState(
+            IN_NO_DATABASE, header["name"], Settings(**header["settings"]), True, header["revision"], 0, 0, 0, totals
+        )
         words = Vocabulary(arrays["letters"], arrays["ends"], len(arrays["ends"]) - 1, header["words_in_order"])
         index = Index(state, words, arrays["rows"], arrays["nodes"], memory)
         index.slots, index.slot_starts, index.mapped = arrays["slots"], arrays["slot_starts"], True
@@ -171,7 +173,7 @@ class Snapshot:
 
     def read(self, names: Sequence[str], work: Callable[[list[Index]], T], tokens: int = 0, text: bool = False) -> T:
         # Only a process's first few small calls on a large file are spared the checksum.
-        if not self._is_checked and (Kernel.compiling or tokens > _BULK_TOKENS):
+        if not self._is_checked and (Kernel.compiling or tokens > BULK_TOKENS):
             self.check()
         try:
             with self._lock:
@@ -182,7 +184,7 @@ class Snapshot:
             raise
 
     def is_bulk(self, names: Sequence[str], tokens: int) -> bool:
-        return tokens > _BULK_TOKENS
+        return tokens > BULK_TOKENS
 
     @contextmanager
     def pinned(self, names: Sequence[str], text: bool = False) -> Iterator[list[Index]]:
@@ -193,6 +195,12 @@ class Snapshot:
     def as_built(self, name: str) -> Iterator[Index]:
         with self.pinned([name]) as [index]:
             yield index
+
+    def read_text(self, name: str, work: Callable[[TextReader], T], action: str) -> T:
+        raise self.index.state.lack_of_text(action)
+
+    def where(self, tags: Sequence[str]) -> IndexSource:
+        raise self.index.state.lack_of_text(option("--tag"))
 
     def discard(self, name: str) -> None:
         pass

@@ -1,14 +1,17 @@
 """The one way in which the reading jobs reach counts, so that they cannot tell a database from a snapshot."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
+from ngramstore.corpus.searching import Searcher
 from ngramstore.db.connection import Row
 from ngramstore.db.models import ModelState
+from ngramstore.db.stored_text import StoredTextTable
 from ngramstore.index.index import Index
 
 T = TypeVar("T")
+BULK_TOKENS = 20_000
 
 
 class NgramRows(Protocol):
@@ -26,11 +29,23 @@ class NgramRows(Protocol):
         """(prefix, word, count, ...) for every n-gram of one length, in key order."""
 
 
+class TextReader(NamedTuple):
+    state: ModelState
+    searcher: Searcher
+    table: StoredTextTable
+    holders: Callable[[Iterable[int]], dict[int, list[str]]]
+    """Gives the names of the sources that have each of some texts."""
+
+
 class IndexSource(Protocol):
     """Each method gives one committed state of the named models, no older than the call."""
 
     files: tuple[str, ...]
     """Those that hold the models."""
+    tags: tuple[str, ...]
+    """If there are any, only the sources that have all of them count."""
+
+    def where(self, tags: Sequence[str]) -> "IndexSource": ...
 
     def read(self, names: Sequence[str], work: Callable[[list[Index]], T], tokens: int = 0, text: bool = False) -> T:
         """Run `work`, which may be run again, and has the indexes to itself.
@@ -48,6 +63,9 @@ class IndexSource(Protocol):
         """The same for an index that has followed no write, so that its ids and rows are all in order."""
 
     def read_rows(self, name: str, work: Callable[[ModelState, NgramRows], T], repeatable: bool = True) -> T: ...
+
+    def read_text(self, name: str, work: Callable[[TextReader], T], action: str) -> T:
+        """`action` is what the error names if the model has no text."""
 
     def discard(self, name: str) -> None:
         """Let go of what is kept of a model. Any later call would have noticed a change by itself."""

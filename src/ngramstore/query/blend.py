@@ -6,6 +6,7 @@ import numpy as np
 
 from ngramstore.core.arrays import Array, placed, with_room
 from ngramstore.core.vocabulary import EOS
+from ngramstore.corpus.corpus import Corpus
 from ngramstore.errors import ArgumentError, option
 from ngramstore.index.index import Index
 from ngramstore.index.vocabulary import Vocabulary
@@ -75,6 +76,12 @@ class Blend:
             del self._flags[next(iter(self._flags))]
         self._flags[bans] = flags, self.words.size
         return flags
+
+    def corpora(self, action: str) -> list[Corpus]:
+        """The members' text, which the call must have asked its source for."""
+        for index in self.indexes:
+            index.state.require_text(action)
+        return [index.corpus for index in self.indexes if index.corpus]
 
     def count(self, tokens: Sequence[str]) -> int:
         """How often the members together have this n-gram."""
