@@ -20,11 +20,13 @@ from ngramstore.db.models import ModelState
 from ngramstore.db.urls import Target, target_text
 from ngramstore.errors import ArgumentError, at_least, one_of, option
 from ngramstore.formats.target import Output, endings, writing
+from ngramstore.generation import replies
+from ngramstore.generation.options import GenerateArguments
 from ngramstore.index.snapshot import Snapshot, only_a_snapshot, write_snapshot
 from ngramstore.index.source import IndexSource
 from ngramstore.inputs.options import Paths, ReadArguments, ReadOptions
-from ngramstore.mixture import Mixture
-from ngramstore.query import lookups
+from ngramstore.mixture import Mixture, checked_options
+from ngramstore.query import concordance, lookups
 from ngramstore.results import (
     CheckReport,
     ForgetReport,
@@ -34,7 +36,9 @@ from ngramstore.results import (
     Perplexity,
     PhraseCount,
     Progress,
+    Reply,
     Score,
+    Search,
     Source,
 )
 from ngramstore.scoring.lines import LineScorer, line_scorer
@@ -44,6 +48,7 @@ from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.names import checked, checked_all
 
 EXPORT_FORMATS = ("arpa", "counts", "csv", "parquet", "snapshot")
+_ALL = 1 << 30
 _PINNED_CHARS, _LONG_SENTENCE_CHARS = 1 << 23, 1 << 13
 
 
@@ -75,10 +80,16 @@ class Model(Mixture):
         self._in_database = stored
 
     @property
-    def _stored(self) -> StoredModel:
+    def _whole(self) -> StoredModel:
         if self._in_database is None:
             raise only_a_snapshot(self._source.files[0])
         return self._in_database
+
+    @property
+    def _stored(self) -> StoredModel:
+        if self._source.tags:
+            raise ArgumentError("a tagged view stores nothing, and can only be read; use the model that it came from")
+        return self._whole
 
     def ingest(
         self,
@@ -143,16 +154,14 @@ class Model(Mixture):
         from ngramstore.sources.selection import Selection
 
         selection = Selection.of(names, tags, before, exact, all_hosts)
-        report = forget([self._stored], selection, dry_run, missing_ok, progress)
-        if report.removed and not dry_run:
-            self._source.discard(self.name)
-        return report
+        return forget([self._stored], selection, dry_run, missing_ok, progress)
 
     def sources(self, *, tags: Sequence[str] = ()) -> list[Source]:
         """The sources that have every one of the tags, in order of name."""
         from ngramstore.db.sources import SourceTable
         from ngramstore.sources.selection import Selection
 
+        tags = [*self._source.tags, *checked_all("tag", tags)]
         selection = Selection.of((), tags, None)
 
         def work(connection: Connection, state: ModelState) -> list[Source]:
@@ -170,7 +179,7 @@ class Model(Mixture):
                 for row in rows
             ]
 
-        return self._stored.read(work)
+        return self._whole.read(work)
 
     def rebuild(self, *, order: int | None = None, progress: Progress | None = None) -> ModelInfo:
         """Recount from the stored tokens, at another order if one is given."""
@@ -206,10 +215,10 @@ class Model(Mixture):
         from ngramstore.maintenance.copying import Copy
 
         name = checked("model name", self.name if name is None else name)
-        database = Database(target_text(target), copy_of=self._stored.database)
+        database = Database(target_text(target), copy_of=self._whole.database)
         try:
-            labels = checked_all("tag", tags)
-            return Copy(self._stored, database, name, merge, replace, counts_only, labels, progress).run()
+            labels = checked_all("tag", [*self._source.tags, *checked_all("tag", tags)])
+            return Copy(self._whole, database, name, merge, replace, counts_only, labels, progress).run()
         finally:
             database.close()
 
@@ -217,6 +226,9 @@ class Model(Mixture):
         """Settings and sizes."""
         if isinstance(self._source, Snapshot):
             return describe(self._source.index.state, self._source.size)
+        if self._source.tags:
+            size = self._whole.read(lambda connection, _: connection.size_on_disk())
+            return self._source.read_rows(self.name, lambda state, _: describe(state, size))
         return self._stored.read(lambda connection, state: describe(state, connection.size_on_disk()))
 
     def counts(self, prefix: str = "", *, start: bool = False) -> dict[str, int]:
@@ -225,7 +237,27 @@ class Model(Mixture):
 
     def count(self, phrase: str) -> PhraseCount:
         """How often a phrase occurs, among the corpus's runs of that many tokens."""
-        return self._source.read_rows(self.name, lambda state, rows: lookups.count(state, rows, phrase))
+        counted = self._source.read_rows(self.name, lambda state, rows: lookups.count(state, rows, phrase))
+        action = "counting a phrase that is longer than its order"
+        return counted or self._source.read_text(self.name, lambda text: concordance.count(text, phrase), action)
+
+    def search(
+        self, pattern: str, *, ignore_case: bool = False, width: int = 40, top: int = 20, by: str | None = None
+    ) -> Search:
+        """A pattern's first `top` occurrences (0 for all) in their context or, with `by`, their counts in groups."""
+        at_least("--width", width, 0)
+        at_least("--top", top, 0)
+        if by is not None:
+            one_of("--by", by, concordance.GROUPINGS)
+        shown, context = min(top or _ALL, _ALL), min(width, _ALL)
+        return self._source.read_text(
+            self.name, lambda text: concordance.search(text, pattern, ignore_case, context, shown, by), "search"
+        )
+
+    def reply(self, message: str, **options: Unpack[GenerateArguments]) -> Reply:
+        """A sentence around one of the message's words, the rarer the likelier. It learns nothing."""
+        request, seed = checked_options(1, options)
+        return self._with_blend(lambda blend: replies.reply(blend, message, request, seed), text=True)
 
     def top(self, n: int = 1, *, top: int = 10, markers: bool = False, words_only: bool = False) -> list[NgramCount]:
         """The `top` commonest n-grams of length `n` (0 for all); those with <s> or </s> only if `markers`."""

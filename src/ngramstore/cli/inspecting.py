@@ -14,7 +14,7 @@ from ngramstore.core.json_form import listing
 
 def count(
     *,
-    phrase: Annotated[str, Argument(metavar="PHRASE", help="At most as many tokens as the model's order.")],
+    phrase: Annotated[str, Argument(metavar="PHRASE", help="Any number of tokens.")],
     database: o.OneModel,
     json: o.Json = False,
 ) -> None:
@@ -53,7 +53,6 @@ def top(
 
 def sources(
     *,
-    tag: o.WithTags = None,
     database: o.OneModel,
     json: o.Json = False,
 ) -> None:
@@ -62,7 +61,7 @@ def sources(
     Example: ngramstore sources --tag user:alice
     """
     with database.open_model() as source:
-        found = source.sources(tags=tag or ())
+        found = source.sources()
     if json:
         show_json(listing("sources", found))
         return

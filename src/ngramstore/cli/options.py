@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated
@@ -34,6 +34,19 @@ class Database:
         with self.open() as store:
             yield store.model(self.model)
 
+
+@dataclass(frozen=True)
+class Reading(Database):
+    tags: Annotated[
+        Sequence[str],
+        Described("Answer from the sources with this tag; if repeated, with all of them.", "TAG", ("--tag",)),
+    ] = ()
+
+    @contextmanager
+    def open_model(self) -> Iterator[Model]:
+        with super().open_model() as model:
+            yield model.where(tags=self.tags)
+
     @contextmanager
     def open_mixture(self, mix: list[str] | None) -> Iterator[Mixture]:
         weights = {}
@@ -43,7 +56,7 @@ class Database:
             except ValueError:
                 raise ArgumentError(f"--mix needs a number as the weight of {model!r}, not {weight!r}") from None
         with self.open() as store:
-            yield store.mix(weights) if weights else store.model(self.model)
+            yield (store.mix(weights) if weights else store.model(self.model)).where(tags=self.tags)
 
 
 @dataclass(frozen=True)
@@ -55,8 +68,8 @@ class NewModel:
     lowercase: Annotated[bool | None, Described("Make a new model ignore letter case.")] = None
 
 
-OneModel = Annotated[Database, Only({"db", "model"})]
-ModelToRead = Annotated[Database, Without({"timeout"})]
+OneModel = Annotated[Reading, Only({"db", "model", "tags"})]
+ModelToRead = Annotated[Reading, Without({"timeout"})]
 WholeDatabase = Annotated[Database, Only({"timeout", "db"})]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]

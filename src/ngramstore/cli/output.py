@@ -53,16 +53,16 @@ def show_table(rows: Iterable[Sequence[str]], alignment: str, indent: str = "") 
     if not sys.stdout.isatty():
         sys.stdout.writelines(indent + "\t".join(row).rstrip("\t") + "\n" for row in cells)
         return
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        gaps = [" " * (width - width_of(cell)) for cell, width in zip(row, widths, strict=True)]
         padded = [
             cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, alignment, strict=True)
         ]
         print(indent + "  ".join(padded).rstrip())
 
 
-def _width(text: str) -> int:
+def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
     from rich.cells import cell_len

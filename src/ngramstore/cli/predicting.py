@@ -113,8 +113,8 @@ def generate(
     request = keywords(generating)
     _refuse_beside(ctx, "mix", "model")
     _refuse_beside(ctx, "from_paths", "model", "db")
-    if from_paths and mix:
-        raise ArgumentError("--from makes a model of its own, so it cannot be used with --mix")
+    if from_paths and (mix or database.tags):
+        raise ArgumentError("--from makes a model of its own, so it cannot be used with --mix or --tag")
     if not from_paths and (settings, reading) != (o.NewModel(), ReadOptions()):
         raise ArgumentError("options for reading text need --from; to look at fewer previous words, use --context")
     failures: tuple[str, ...] = ()
@@ -137,6 +137,25 @@ def generate(
         else:
             show_sentences(source.iter_generate(n, prompt, **request), json)
     show_failures(failures)
+
+
+def reply(
+    *,
+    message: Annotated[str, Argument(metavar="MESSAGE", help="What to answer.")],
+    generating: Annotated[GenerateOptions, Without({"contains", "ends_with", "smoothing", "unique"})],
+    database: o.ModelToRead,
+    json: o.Json = False,
+) -> None:
+    """Answer a message with a sentence around one of its words. It learns nothing.
+
+    Example: ngramstore reply "When does the ferry leave?"
+    """
+    with database.open_model() as source:
+        found = source.reply(message, **keywords(generating))
+    if json:
+        show_json(found)
+    else:
+        show(found.text)
 
 
 def _show_explanations(explanations: list[Explanation], json: bool) -> None:

@@ -19,11 +19,13 @@ def counts(state: ModelState, rows: NgramRows, prefix: str, start: bool) -> dict
     return dict(rows.after(" ".join(tokens), len(tokens) + 1))
 
 
-def count(state: ModelState, rows: NgramRows, phrase: str) -> PhraseCount:
+def count(state: ModelState, rows: NgramRows, phrase: str) -> PhraseCount | None:
+    """None if the phrase is longer than the order."""
     tokens = query_tokenizer(state.settings).tokens(phrase)
     if not tokens:
         raise ArgumentError("the phrase is empty; give at least one word")
-    _require_order(state, len(tokens), "the phrase has")
+    if len(tokens) > state.settings.order:
+        return None
     found, total = rows.count(" ".join(tokens[:-1]), len(tokens), tokens[-1]), state.totals[len(tokens) - 1].unmarked
     return PhraseCount(" ".join(tokens), found, total, found / total if total else 0.0)
 
