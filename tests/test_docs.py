@@ -88,11 +88,20 @@ def test_the_api_page_names_everything_public():
         assert [name for name, _ in inspect.getmembers(owner) if name[0] != "_" and f"`{name}(" not in page] == []
 
 
-def test_the_chat_bot_learns_replies_and_forgets():
-    chat = "alice: my code is zqx\nbob: what is your code\nalice: /forget\n"
-    said = subprocess.check_output([sys.executable, "examples/chatbot.py"], input=chat, text=True).splitlines()
-    assert said == ["Tell me more.", "code is zqx", "I have forgotten 1 of your messages."]
-    reference.assert_holds("chatbot.db", ["what is your code"], 3, "chat")
+def test_the_chat_bot_replies_imitates_and_forgets():
+    def said(*lines):
+        program = [sys.executable, "examples/chatbot.py"]
+        return subprocess.check_output(program, input="\n".join(lines), text=True).splitlines()
+
+    assert said("alice: my code is zqx", "bob: what code", "bob: /imitate alice", "bob: /edit 2 which code") == [
+        "Tell me more.",
+        "my code is zqx",
+        "my code is zqx",
+        "Edited.",
+    ]
+    assert said("alice: /optout") == ["I have forgotten 1 of your messages, and will learn no more."]
+    said("alice: a secret", "bob: oops", "bob: /delete 4")
+    reference.assert_holds("chatbot.db", ["which code"], 3, "chat")
 
 
 def cookbook_answers(counts, town):
