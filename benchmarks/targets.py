@@ -148,14 +148,12 @@ def generate(work):
     with Store(db) as store:
         model = store.model()
         model.generate_many(1000, original=True)
-        bulk, single, made = in_turns(
+        bulk, made = in_turns(
             work.runs,
             lambda run: call(model.generate_many, 1000, original=True, seed=run) / 1000,
-            lambda run: median(call(model.generate, original=True, seed=run * 20 + n) for n in range(20)),
             their_original,
         )
     yield Result("Generate 1,000 with --original, warm, each", bulk, "markovify", made, 10, 50)
-    yield Result("Generate one with --original, warm", single, "markovify", made, None, None)
     gc.unfreeze()
 
 
