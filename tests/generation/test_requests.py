@@ -200,7 +200,7 @@ def test_an_explanations_draw_falls_in_the_chosen_words_slice(taught_once):
 
 @pytest.mark.parametrize("words", [9, 60], ids=["slow each time", "endless"])
 def test_a_ban_pattern_that_takes_too_long_is_refused(taught_once, monkeypatch, words):
-    monkeypatch.setattr("ngramstore.query.bans._SPARE_SECONDS", 0.2, raising=False)
+    monkeypatch.setattr("ngramstore.text.patterns._SPARE_SECONDS", 0.2)
     text = " ".join(first + second + "z" for first in "abcdefgh" for second in "abcdefgh")[: 4 * words - 1]
     model = taught_once(text)
     with pytest.raises(ArgumentError, match="takes too long"):

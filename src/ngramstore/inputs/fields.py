@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from ngramstore.errors import InputError, option
+from ngramstore.errors import ArgumentError, InputError, option
+from ngramstore.text.characters import printable
 
 SAMPLE_RECORDS = 1000
 MAX_RECORD_CHARS = 256_000_000
@@ -52,6 +53,39 @@ class Field:
                 if (key := _key(value, ".".join(steps[:taken]))) is not None:
                     yield from self._follow(value[key], steps[taken:])
                     return
+
+
+def spelled(value: Any) -> str:
+    """A value as tags, names and conditions have it."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    # A column of ids with one null in it comes out of pandas as floats.
+    text = printable(str(value).strip())
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
+
+
+class Condition(NamedTuple):
+    field: Field
+    value: str
+    equal: bool
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        path, sign, value = text.partition("=")
+        if not (sign and path.removesuffix("!").strip()) or value.startswith("="):
+            raise ArgumentError(f"{option('--where')} takes PATH=VALUE or PATH!=VALUE, not {text!r}")
+        return cls(Field(path.removesuffix("!").strip()), _comparable(value), not path.endswith("!"))
+
+    def holds(self, record: Any) -> bool:
+        """A list equals each of its items. A value that is missing or blank equals `null` and nothing at all."""
+        values = [text for value in self.field.values(record) if (text := _comparable(value))]
+        return (self.value in (values or ("null", ""))) == self.equal
+
+
+def _comparable(value: Any) -> str:
+    text = spelled(value)
+    # Spreadsheets write TRUE, and pandas True.
+    return text.lower() if text in ("TRUE", "True", "FALSE", "False") else text
 
 
 def _key(record: dict[str, Any], name: str) -> str | None:

@@ -7,7 +7,11 @@ from dataclasses import dataclass
 from typing import Annotated, TypedDict
 
 from ngramstore.core.declarations import Described
-from ngramstore.errors import ArgumentError, one_of, option
+from ngramstore.core.times import check_time_format
+from ngramstore.errors import ArgumentError, at_least, one_of, option
+from ngramstore.inputs.cleaning import CLEANINGS
+from ngramstore.inputs.fields import Condition
+from ngramstore.text.patterns import Patterns
 from ngramstore.text.sentences import SPLITS
 
 FORMATS = ("text", "csv", "tsv", "json", "jsonl", "parquet")
@@ -25,9 +29,15 @@ class ReadArguments(TypedDict, total=False):
     encoding: str | None
     format: str | None
     field: str | None
+    column: int | None
+    where: Sequence[str]
+    clean: Sequence[str]
+    skip: Sequence[str]
+    skip_broken: bool
     name_field: str | None
     tag_fields: Mapping[str, str] | None
     time_field: str | None
+    time_format: str | None
     include: Sequence[str]
     exclude: Sequence[str]
 
@@ -42,15 +52,47 @@ class ReadOptions:
         str | None, Described("text, csv, tsv, json, jsonl or parquet, where the file's name does not say.", "KIND")
     ] = None
     field: Annotated[str | None, Described("The field that holds the text, such as messages[].content.", "PATH")] = None
+    column: Annotated[int | None, Described("The column that holds the text, from 1, if there is no header.", "N")] = (
+        None
+    )
+    where: Annotated[
+        Sequence[str], Described("Keep only such records; PATH!=VALUE keeps the others. Repeatable.", "PATH=VALUE")
+    ] = ()
+    clean: Annotated[Sequence[str], Described("Take out html, markdown, urls or mentions. Repeatable.", "KIND")] = ()
+    skip: Annotated[
+        Sequence[str], Described("Leave out the records, strings or sentences that match. Repeatable.", "REGEX")
+    ] = ()
+    skip_broken: Annotated[bool, Described("Pass over records and lines that cannot be parsed or decoded.")] = False
     name_field: Annotated[str | None, Described("Name each record FILE#value by this field.", "PATH")] = None
     tag_fields: Annotated[
         Mapping[str, str] | None, Described("Tag each record LABEL:value. Repeatable.", "LABEL=PATH", ("--tag-field",))
     ] = None
     time_field: Annotated[str | None, Described("Take each record's time from this field.", "PATH")] = None
+    time_format: Annotated[
+        str | None, Described("How to read dates that have two readings, such as %d/%m/%Y.", "FORMAT")
+    ] = None
     include: Annotated[Sequence[str], Described("In folders, read only these files. Repeatable.", "GLOB")] = ()
     exclude: Annotated[Sequence[str], Described("In folders, leave these out. Repeatable.", "GLOB")] = ()
 
     def __post_init__(self) -> None:
+        for keyword in ("where", "clean", "skip"):
+            given = getattr(self, keyword) or ()
+            values = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+            if not all(isinstance(value, str) and value for value in values):
+                raise ArgumentError(f"{option('--' + keyword)} takes text that is not empty")
+            object.__setattr__(self, keyword, values)
+        for kind in self.clean:
+            one_of("--clean", kind, CLEANINGS)
+        for condition in self.where:
+            Condition.parse(condition)
+        Patterns("--skip", self.skip)
+        at_least("--column", self.column, 1)
+        if self.column and self.field:
+            raise ArgumentError(
+                f"{option('--field')} is for a file with a header and {option('--column')} for one without; give one"
+            )
+        if self.time_format is not None:
+            check_time_format(self.time_format)
         if self.split is not None:
             one_of("--split", self.split, SPLITS)
         if self.format is not None:
@@ -71,6 +113,13 @@ class ReadOptions:
         """The fields that say something about a record. With any of them, each record is a source."""
         fields = [self.name_field, self.time_field, *(self.tag_fields or {}).values()]
         return [field for field in fields if field]
+
+    @property
+    def recipe(self) -> list[str]:
+        """For a digest, the options that select or change the text. Those that are not given add nothing."""
+        given = {key: getattr(self, key) for key in ("column", "skip_broken", "time_format")}
+        given |= {key: sorted(set(getattr(self, key))) for key in ("where", "clean", "skip")}
+        return [f"{keyword}={value!a}" for keyword, value in given.items() if value]
 
     def split_for(self, tokenizer: str) -> str:
         return self.split or ("lines" if tokenizer == "whitespace" else "sentences")
