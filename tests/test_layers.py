@@ -24,6 +24,7 @@ LAYERS = [
     {"model"},
     {"store"},
     {"__init__"},
+    {"server"},
     {"cli"},
     {"__main__"},
 ]

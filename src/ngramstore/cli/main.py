@@ -40,6 +40,7 @@ _COMMANDS = {
     "sources": "inspecting.sources",
     "models": "inspecting.models",
     "export": "inspecting.export",
+    "serve": "serving.serve",
     "copy": "managing.copy",
     "rebuild": "managing.rebuild",
     "drop": "managing.drop",

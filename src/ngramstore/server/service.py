@@ -1,0 +1,91 @@
+"""Answers the requests under /v1."""
+
+import asyncio
+from typing import Any
+
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from ngramstore import ModelInfo, NotFoundError, Store
+from ngramstore.core.json_form import listing, plain
+from ngramstore.server.access import Access
+from ngramstore.server.bodies import keywords_in
+from ngramstore.server.lanes import Lane, with_own_cache
+from ngramstore.server.options import MAX_BODY_BYTES, ServerOptions
+from ngramstore.server.responses import Refusal, answer, failure
+from ngramstore.server.verbs import NEW_MODEL, VERBS, check_limits
+
+_QUICK_BODY_BYTES = 1 << 12
+_THREADS = 4
+
+
+class Service:
+    """An ASGI endpoint, since FastAPI's own handling of a request takes as long as a completion does."""
+
+    def __init__(self, store: Store, options: ServerOptions, token: str | None) -> None:
+        self._access = Access(options, token)
+        self._seconds = seconds = options.time_limit
+        self._quick = Lane(store, _THREADS, seconds, "try again later")
+        self._slow = Lane(with_own_cache(store), _THREADS, seconds, "ask for less, or try again later")
+        self._writing = Lane(store, 1, seconds, "the change may still be saved")
+
+    def close(self) -> None:
+        for lane in (self._quick, self._slow, self._writing):
+            lane.close()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_trusted = False
+        try:
+            is_trusted = self._access.is_trusted(scope)
+            if path := scope["path_params"]:
+                response = await self._call(path["model"], path["verb"], is_trusted, receive)
+            else:
+                models, _ = await self._quick.run(self._models)
+                response = answer({**listing("models", models), "verbs": self._access.verbs(is_trusted)})
+        except Exception as error:
+            response = failure(error, is_trusted)
+        await response(scope, receive, send)
+
+    def _models(self) -> list[ModelInfo]:
+        try:
+            return self._quick.store.models()
+        except NotFoundError:  # the first learn will make the database
+            return []
+
+    async def _call(self, name: str, verb_name: str, is_trusted: bool, receive: Receive) -> Response:
+        if not (verb := VERBS.get(verb_name)):
+            raise Refusal(404, f"there is no verb {verb_name!r}; use one of {', '.join(VERBS)}")
+        if refusal := self._access.refusal(verb, is_trusted):
+            raise refusal
+        body = await self._body(receive)
+        keywords = keywords_in(body, verb.body)
+        check_limits(keywords)
+        tags = None if verb.writes else keywords.pop("tags", None)
+        if tags and not is_trusted:
+            raise self._access.withheld("asking by tags", "tags")
+        is_slow = tags or len(body) > _QUICK_BODY_BYTES or verb.may_be_slow(keywords)
+        lane = self._writing if verb.writes else self._slow if is_slow else self._quick
+
+        def work() -> Any:
+            if verb.name == "learn":
+                settings = {keyword: keywords.pop(keyword, None) for keyword in NEW_MODEL}
+                return verb.call(lane.store.model(name, create=True, lazy=True, **settings), **keywords)
+            model = lane.model(name)
+            return verb.call(model.where(tags=tags) if tags else model, **keywords)
+
+        result, notices = await lane.run(work)
+        return answer(plain(result) | {"notices": notices} if notices else result)
+
+    async def _body(self, receive: Receive) -> bytes:
+        body = bytearray()
+        try:
+            async with asyncio.timeout(self._seconds):
+                while (message := await receive())["type"] == "http.request":
+                    body += message.get("body", b"")
+                    if len(body) > MAX_BODY_BYTES:
+                        raise Refusal(413, f"the body is over {MAX_BODY_BYTES:,} bytes; send less at a time")
+                    if not message.get("more_body"):
+                        return bytes(body)
+        except TimeoutError:
+            raise Refusal(408, f"the body did not arrive within {self._seconds:g} seconds") from None
+        raise Refusal(400, "the connection was closed before the body arrived")
