@@ -69,14 +69,14 @@ class CheckReport:
 @dataclass(frozen=True, slots=True)
 class NextWord:
     word: str
-    count: int
+    count: int | None
     probability: float
 
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
     prefix: str
-    total: int
+    total: int | None
     rest: float
     words: tuple[NextWord, ...]
 
@@ -185,6 +185,12 @@ class Perplexity:
     sentences: int
     tokens: int
     unknown: int
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    weights: dict[str, float]
+    perplexity: float
 
 
 @dataclass(frozen=True, slots=True)

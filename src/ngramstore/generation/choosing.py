@@ -15,11 +15,14 @@ from ngramstore.query.distribution import (
     Distribution,
     Member,
     is_banned,
+    is_given,
     level_score,
     log_add,
+    log_backoff,
     own_id,
     set_levels,
     shared_id,
+    take_word,
     word_score,
 )
 from ngramstore.query.ranking import rank_survivors
@@ -40,11 +43,11 @@ from ngramstore.query.wheels import (
 _ATTEMPTS = 24
 """After this many draws that were not kept, the words are ranked, which gives the same distribution."""
 _UNDECIDED = -1
+_ROUNDING = 1e-6
 
 
 @compilable
-def _from_levels(d: Distribution, member: Member, dice: Dice) -> int:
-    """One of the member's own ids, or NO_WORD if it allows none."""
+def _from_wheels(d: Distribution, member: Member, dice: Dice) -> int:
     wheels = d.wheels
     for level in range(member.place[LEVELS] - 1, -1, -1):
         wheel = member.levels[level, WHEEL]
@@ -53,6 +56,27 @@ def _from_levels(d: Distribution, member: Member, dice: Dice) -> int:
         if entry < end:
             return member.index.rows[wheels.entries[entry], WORD]
     return NO_WORD
+
+
+@compilable
+def _from_levels(d: Distribution, member: Member, dice: Dice) -> int:
+    """One of the member's own ids, NO_WORD if it allows none, or _UNDECIDED."""
+    word = _from_wheels(d, member, dice)
+    if not is_given(d, member):
+        return word
+    for _ in range(_ATTEMPTS):
+        if word == NO_WORD:
+            return word
+        take_word(d, member, word, member.place[LEVELS])
+        score = drawn = level_score(d, member, 0)
+        for level in range(1, member.place[LEVELS]):
+            score = level_score(d, member, level)
+            drawn = max(score, drawn + log_backoff(d, member, level))
+        if drawn - score < _ROUNDING or draw(dice) < math.exp(d.power * (score - drawn)):
+            return word
+        dice.place[NOTED] = 0
+        word = _from_wheels(d, member, dice)
+    return _UNDECIDED
 
 
 @compilable
@@ -92,7 +116,10 @@ def _from_mixture(d: Distribution, dice: Dice) -> int:
             part = math.exp(log_mass(d, d.members[number]) + log_envelope(d, d.members[number]) - whole)
             if point >= 0 and part > 0:
                 point, chosen = point - part, number
-        word = shared_id(d, d.members[chosen], _from_levels(d, d.members[chosen], dice))
+        word = _from_levels(d, d.members[chosen], dice)
+        if word == _UNDECIDED:
+            return word
+        word = shared_id(d, d.members[chosen], word)
         if d.power == 1 or word == NO_WORD:
             return word
         wanted, bound = d.power * word_score(d, word), -math.inf

@@ -72,7 +72,7 @@ class Generator:
         if options.max_chars and not self._is_greedy:
             self._limit = min(self._limit, 2 * options.max_chars + 20)
         # Greedy is top-1 of the ranking at T=1.
-        recipe = Recipe(options.smoothing, options.temperature or 1.0, *options.cut, depth, self._bans)
+        recipe = Recipe(blend.smoothing(options.smoothing), options.temperature or 1.0, *options.cut, depth, self._bans)
 
         def walker() -> Walker:
             return Walker(Predictor(blend, recipe))

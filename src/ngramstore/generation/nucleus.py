@@ -19,6 +19,7 @@ from ngramstore.query.distribution import (
     Distribution,
     Member,
     adds_nothing,
+    is_given,
     level_score,
     log_backoff,
     take_word,
@@ -208,6 +209,9 @@ def _is_in_mixtures_nucleus(d: Distribution, word: int) -> bool:
 @compilable
 def can_test_nucleus(d: Distribution) -> bool:
     """Whether `is_in_nucleus` applies, and is likely to be quicker than ranking."""
+    for number in range(len(d.members)):
+        if is_given(d, d.members[number]):
+            return False
     for number in range(len(d.members) if d.smoothing == SOFTMAX and len(d.members) > 1 else 0):
         if d.members[number].log_weight + log_backoff(d, d.members[number], 1) < _LEAST_SCORE:
             return False

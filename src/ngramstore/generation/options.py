@@ -20,7 +20,7 @@ class GenerateArguments(TypedDict, total=False):
     ends_with: str | None
     temperature: float
     seed: int | None
-    smoothing: str
+    smoothing: str | None
     top_k: int | None
     top_p: float | None
     context: int | None
@@ -39,7 +39,7 @@ class GenerateArguments(TypedDict, total=False):
 class GenerateOptions:
     temperature: Annotated[float, Described("0 is greedy; above 1 is wilder.", "T", ("--temperature", "-t"))] = 1.0
     seed: Annotated[int | None, Described("The same seed and counts give the same text.", "N")] = None
-    smoothing: Annotated[str, Described("none, softmax or kneser-ney.", "KIND")] = "none"
+    smoothing: Annotated[str | None, Described("none, softmax or kneser-ney.", "KIND")] = None
     top_k: Annotated[int | None, Described("Draw from the K likeliest words only.", "K")] = None
     top_p: Annotated[float | None, Described("Draw from the likeliest words that sum to P.", "P")] = None
     context: Annotated[int | None, Described("Look at only K previous tokens.", "K")] = None
@@ -61,7 +61,7 @@ class GenerateOptions:
 
     def __post_init__(self) -> None:
         check_temperature(self.temperature)
-        one_of("--smoothing", self.smoothing, SMOOTHINGS)
+        one_of("--smoothing", "none" if self.smoothing is None else self.smoothing, SMOOTHINGS)
         at_least("--top-k", self.top_k, 1)
         at_least("--context", self.context, 0)
         for flag, value in (("--top-p", self.top_p), ("--max-overlap", self.max_overlap)):
@@ -75,7 +75,7 @@ class GenerateOptions:
             )
         if self.phrase is not None and not (isinstance(self.phrase, str) and self.phrase.strip()):
             raise ArgumentError(f"{self.phrase_option} needs a phrase of at least one word, not {self.phrase!r}")
-        if self.phrase and self.smoothing != "none":
+        if self.phrase and self.smoothing not in (None, "none"):
             raise ArgumentError(
                 f"{self.phrase_option} draws from the corpus's own counts; drop {option('--smoothing')}"
             )

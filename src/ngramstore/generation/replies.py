@@ -26,7 +26,7 @@ _BRIEF_WORDS = 24
 
 def reply(blend: Blend, message: str, options: GenerateOptions, seed: int | None) -> Reply:
     blend.corpora("reply")
-    if options.phrase or options.unique or options.smoothing != "none":
+    if options.phrase or options.unique or options.smoothing not in (None, "none"):
         refused = options.phrase_option if options.phrase else option("--unique" if options.unique else "--smoothing")
         raise ArgumentError(f"a reply is one sentence, grown from a word of the message by its counts; drop {refused}")
     tokens = blend.tokenizer.tokens(message)

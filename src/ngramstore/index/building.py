@@ -47,7 +47,7 @@ from ngramstore.index.vocabulary import Vocabulary
 
 STEPS_PER_ROW = 10
 _BYTES_PER_ROW = 32
-_SLOTS_PER_ROW = 1.7
+SLOTS_PER_ROW = 1.7
 _TOKENS_PER_PAGE = 1 << 19
 _PAGES_AHEAD = 3
 _DAMAGED = -1
@@ -114,7 +114,7 @@ def _add_nodes(index: Counts, length: int, parents: int, row: int, end: int, nod
 
 
 @parallel_kernel
-def _fill_slots(index: Counts, first_node: int, end_node: int) -> None:
+def fill_slots(index: Counts, first_node: int, end_node: int) -> None:
     for node in range(first_node, end_node):
         if size_of(index, node) > FEW_ROWS:
             for row in range(index.nodes[node, FIRST], index.nodes[node, FIRST] + size_of(index, node)):
@@ -148,7 +148,7 @@ class _Builder:
         words = Vocabulary.of_sorted(unigrams.words + b" ")
         self.index = index = Index(state, words, view(rows), view(nodes), memory)
         index.mapped = mapped
-        index.slots = view(allocate((int(state.ngrams * _SLOTS_PER_ROW) + index.order,), "int32", mapped))
+        index.slots = view(allocate((int(state.ngrams * SLOTS_PER_ROW) + index.order,), "int32", mapped))
         index.slotted_rows = state.ngrams + 1
         self._strings = StringTable()
         self._parents = self._rows = index.used_rows
@@ -186,10 +186,10 @@ class _Builder:
         release(index.rows, index.nodes)
 
         sizes = np.asarray(index.nodes)[first:end, SHAPE] >> LENGTH_BITS
-        slots = int(sizes[sizes > FEW_ROWS].sum() * _SLOTS_PER_ROW) + 1
+        slots = int(sizes[sizes > FEW_ROWS].sum() * SLOTS_PER_ROW) + 1
         index.slot_starts[length + 1] = index.slot_starts[length] + slots
         with ThreadPoolExecutor(2) as threads:
-            filling = threads.submit(_fill_slots.run, index, first, end)
+            filling = threads.submit(fill_slots.run, index, first, end)
             for start in range(first, end, 8 * _TOKENS_PER_PAGE):
                 cuts = np.linspace(start, min(start + 8 * _TOKENS_PER_PAGE, end), 9).astype(int).tolist()
                 self._require(all(threads.map(partial(_link_suffixes.run, index), cuts, cuts[1:])))

@@ -11,7 +11,7 @@ from ngramstore.core.smoothing import discounts
 from ngramstore.core.vocabulary import BOS
 from ngramstore.corpus.corpus import Corpus
 from ngramstore.db.models import ModelState
-from ngramstore.errors import DatabaseError, NotFoundError
+from ngramstore.errors import ArgumentError, DatabaseError, NotFoundError
 from ngramstore.index.layout import (
     ADJUSTED,
     COUNT,
@@ -61,6 +61,8 @@ class Index(Counts):
         self.slots, self.slot_starts, self.slotted_rows = zeros(0, "int32"), zeros(self.order + 1, "int32"), 0
         self.opening, self.eos = ROOT, 0
         self.used_rows, self.used_nodes = NO_ROW + 1, ROOT + 1
+        self.probabilities = self.backoffs = zeros(0, "float64")
+        self.unknown_row, self.has_counts = NO_ROW, True
         self.memory = memory
         self.mapped = False
         self.tokenizer = Tokenizer(state.settings.tokenizer, state.settings.lowercase, memory // 16)
@@ -113,6 +115,13 @@ class Index(Counts):
     def drop_derived(self) -> None:
         self._derived = {}
         self.words.spelled.clear()
+
+    def require_counts(self, action: str) -> None:
+        if not self.has_counts:
+            raise ArgumentError(
+                f"model {self.state.name!r} was imported or mixed, so it has probabilities and no counts, "
+                f"which {action} needs; use the kneser-ney smoothing, or a model that has counts"
+            )
 
     def load_vocabulary(self) -> None:
         """Make every word's id and unigram available."""

@@ -7,7 +7,7 @@ less the first token. Counts and sums are integers, so that a write changes only
 
 from typing import Annotated
 
-from ngramstore.core.kernels import Bytes, Ints, Struct, compilable, kernel
+from ngramstore.core.kernels import Bytes, Floats, Ints, Struct, compilable, kernel
 from ngramstore.core.string_table import SPACE
 from ngramstore.index.vocabulary import NO_WORD, Words, compare, precedes
 
@@ -46,6 +46,11 @@ class Counts(Struct):
     eos: int
     discounts: Annotated["memoryview[float]", "float64", 4]
     """By length of prefix, and by adjusted count up to 3."""
+    probabilities: Floats
+    """By row. Only a pruned, mixed or imported model has these, and `backoffs` by node. Its nodes may have no rows."""
+    backoffs: Floats
+    unknown_row: int
+    """In such a model the unknown word has a unigram, outside the root's rows, and may be in longer n-grams."""
 
 
 @compilable
@@ -110,7 +115,7 @@ def unslotted_row(index: Counts, node: int, word: int) -> int:
     first = row = index.nodes[node, FIRST]
     end = first + size_of(index, node)
     if end - first > FEW_ROWS:
-        row = place_of(index, node, word) if word != NO_WORD else end
+        row = place_of(index, node, word) if word != NO_WORD else first
     else:
         while row + 1 < end and index.rows[row, WORD] != word:
             row += 1
@@ -121,7 +126,8 @@ def unslotted_row(index: Counts, node: int, word: int) -> int:
 def unigram_row(index: Counts, word: int) -> int:
     """`find` for the root. Until a word is added, each one's row follows from its id."""
     if 0 < index.words.in_order == size_of(index, ROOT):
-        return (index.nodes[ROOT, FIRST] + word - 1) * ((word != NO_WORD) & (word <= index.words.in_order))
+        row = (index.nodes[ROOT, FIRST] + word - 1) * (word <= index.words.in_order)
+        return index.unknown_row if word == NO_WORD else row
     return unslotted_row(index, ROOT, word)
 
 
@@ -138,6 +144,15 @@ def shortened(index: Counts, node: int, length: int) -> int:
     """The node of no more than the last `length` tokens of a prefix."""
     for _ in range(length_of(index, node) - length):
         node = index.nodes[node, SHORTER]
+    return node
+
+
+@compilable
+def counted(index: Counts, node: int) -> int:
+    """The longest end of a prefix that pruning has left any rows."""
+    for _ in range(length_of(index, node) if len(index.probabilities) else 0):
+        if not size_of(index, node):
+            node = index.nodes[node, SHORTER]
     return node
 
 

@@ -8,6 +8,7 @@ from ngramstore.index.layout import (
     COUNT,
     FEW_ROWS,
     FIRST,
+    NO_ROW,
     ONES,
     ROOT,
     SUM,
@@ -22,6 +23,7 @@ from ngramstore.index.layout import (
 NONE, SOFTMAX, KNESER_NEY = range(3)
 CODES = {"none": NONE, "softmax": SOFTMAX, "kneser-ney": KNESER_NEY}
 _NORMALISERS_KEPT = 4096
+_LEAST_PROBABILITY = 1e-250
 
 
 @compilable
@@ -40,6 +42,8 @@ def share(index: Counts, node: int, row: int) -> float:
 @compilable
 def backoff(index: Counts, node: int) -> float:
     """The sum of D(a) / A: what a prefix hands on to the shorter one."""
+    if len(index.backoffs):
+        return index.backoffs[node]
     length, ones, twos = length_of(index, node), index.nodes[node, ONES], index.nodes[node, TWOS]
     more = (index.unigrams if node == ROOT else size_of(index, node)) - ones - twos
     taken = index.discounts[length, 1] * ones + index.discounts[length, 2] * twos + index.discounts[length, 3] * more
@@ -49,6 +53,8 @@ def backoff(index: Counts, node: int) -> float:
 @compilable
 def interpolate(index: Counts, node: int, row: int, shorter: float) -> float:
     """Kneser-Ney's P(w | h), from P(w | h less its first token)."""
+    if len(index.probabilities):
+        return max(index.probabilities[row] if row != NO_ROW else backoff(index, node) * shorter, _LEAST_PROBABILITY)
     return share(index, node, row) + backoff(index, node) * shorter
 
 

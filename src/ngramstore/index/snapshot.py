@@ -27,6 +27,7 @@ from ngramstore.core.smoothing import Totals
 from ngramstore.db.models import IN_NO_DATABASE, ModelState
 from ngramstore.errors import DatabaseError, NgramstoreError, NotFoundError, SchemaError, option
 from ngramstore.index.index import Index
+from ngramstore.index.layout import FIRST, ROOT
 from ngramstore.index.rows import IndexRows
 from ngramstore.index.source import BULK_TOKENS, IndexSource, NgramRows, TextReader
 from ngramstore.index.vocabulary import Vocabulary
@@ -35,10 +36,11 @@ T = TypeVar("T")
 MAGIC = b"ngramstore snapshot\n"
 VERSION = 1
 CHECKED_AT_ONCE = 256 << 20
-_KIND = "counts"
+_KINDS = _COUNTS, _PRUNED, _PROBABILITIES = "counts", "pruned", "probabilities"
 _ALIGNMENT, _LENGTH_BYTES, _CHECKSUM_BYTES = 64, 4, 8
 _BLOCK_BYTES = 32 << 20
 _DTYPES = {"rows": "<i4", "nodes": "<i4", "slots": "<i4", "slot_starts": "<i4", "letters": "u1", "ends": "<i8"}
+_DTYPES |= {"probabilities": "<f8", "backoffs": "<f8"}
 _COLUMNS = {"rows": (4,), "nodes": (6,)}
 
 
@@ -58,7 +60,7 @@ def only_a_snapshot(path: str) -> DatabaseError:
 
 
 def write_snapshot(index: Index, output: IO[bytes]) -> None:
-    arrays = {
+    arrays: dict[str, Any] = {
         "rows": index.rows[: index.used_rows],
         "nodes": index.nodes[: index.used_nodes],
         "slots": index.slots[: index.slot_starts[index.order]],
@@ -66,10 +68,13 @@ def write_snapshot(index: Index, output: IO[bytes]) -> None:
         "letters": index.words.letters[: index.words.ends[index.words.size]],
         "ends": index.words.ends[: index.words.size + 1],
     }
+    kind = _COUNTS if not len(index.probabilities) else _PRUNED if index.has_counts else _PROBABILITIES
+    if kind != _COUNTS:
+        arrays |= {"probabilities": index.probabilities, "backoffs": index.backoffs}
     state = index.state
     header = {
         "version": VERSION,
-        "kind": _KIND,
+        "kind": kind,
         "name": state.name,
         "settings": asdict(state.settings),
         "revision": state.revision,
@@ -131,7 +136,7 @@ class Snapshot:
         ):
             raise self._damaged()
         header = json.loads(text)
-        if (header["version"], header["kind"]) != (VERSION, _KIND):
+        if header["version"] != VERSION or header["kind"] not in _KINDS:
             raise SchemaError(f"{self.path} was written by a newer release; upgrade ngramstore")
         return header, end + _CHECKSUM_BYTES
 
@@ -157,6 +162,9 @@ class Snapshot:
         index.slotted_rows, index.opening, index.eos = (
             header["index"][key] for key in ("slotted_rows", "opening", "eos")
         )
+        if header["kind"] != _COUNTS:
+            index.probabilities, index.backoffs = arrays["probabilities"], arrays["backoffs"]
+            index.has_counts, index.unknown_row = header["kind"] == _PRUNED, index.nodes[ROOT, FIRST] - 1
         return index
 
     def check(self) -> None:
@@ -206,6 +214,7 @@ class Snapshot:
         pass
 
     def read_rows(self, name: str, work: Callable[[ModelState, NgramRows], T], repeatable: bool = True) -> T:
+        self.index.require_counts("this")
         if not repeatable:
             self.check()
             return work(self.require(name).state, IndexRows(self.index))

@@ -17,16 +17,22 @@ from ngramstore.text.joining import Joiner
 _BANS_KEPT = 4
 
 
+def require_alike(indexes: Sequence[Index]) -> None:
+    first = indexes[0].tokenizer
+    for index in indexes:
+        if (index.tokenizer.kind, index.tokenizer.lowercase) != (first.kind, first.lowercase):
+            raise ArgumentError(
+                f"models {indexes[0].state.name!r} and {index.state.name!r} differ in {option('--tokenizer')} or "
+                f"{option('--lowercase')}, so they cannot be mixed; ingest or import one with the other's settings"
+            )
+
+
 class Blend:
     def __init__(self, indexes: Sequence[Index], weights: Sequence[float]) -> None:
         self.indexes, self.weights = list(indexes), list(weights)
         self.tokenizer = first = indexes[0].tokenizer
-        for index in indexes:
-            if (index.tokenizer.kind, index.tokenizer.lowercase) != (first.kind, first.lowercase):
-                raise ArgumentError(
-                    f"models {indexes[0].state.name!r} and {index.state.name!r} differ in {option('--tokenizer')} or "
-                    f"{option('--lowercase')}, so they cannot be mixed; ingest one again with the other's settings"
-                )
+        require_alike(indexes)
+        self.has_counts = all(index.has_counts for index in indexes)
         self.order = max(index.order for index in indexes)
         self.is_whole = all(index.is_whole for index in indexes)
         self.is_mixture = len(indexes) > 1
@@ -49,6 +55,10 @@ class Blend:
     def edits(self) -> int:
         """It changes whenever a member does."""
         return sum([index.edits for index in self.indexes]) if self.is_mixture else self.indexes[0].edits
+
+    def smoothing(self, asked: str | None) -> str:
+        """Without one, predicting and generating use the counts as they are, if there are any."""
+        return asked or ("none" if self.has_counts else "kneser-ney")
 
     def share_words(self) -> None:
         """Give ids to the words that members have gained."""

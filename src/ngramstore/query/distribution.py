@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from ngramstore.core.kernels import Bytes, Floats, Ints, Longs, Struct, compilable
-from ngramstore.index.layout import COUNT, NO_ROW, ROOT, SHORTER, Counts, find, length_of
+from ngramstore.index.layout import COUNT, NO_ROW, ROOT, SHORTER, Counts, counted, find, length_of
 from ngramstore.index.smoothing import (
     KNESER_NEY,
     NONE,
@@ -52,7 +52,7 @@ class Wheels(Struct):
     """See `wheels`."""
 
     directory: Annotated["memoryview[int]", "int64", 3]
-    sizes: Annotated["memoryview[float]", "float64", 2]
+    sizes: Annotated["memoryview[float]", "float64", 3]
     entries: Ints
     ends: Floats
     slices: Annotated["memoryview[float]", "float64", 4]
@@ -101,7 +101,7 @@ def shared_id(d: Distribution, member: Member, word: int) -> int:
 
 @compilable
 def is_banned(d: Distribution, word: int) -> bool:
-    return len(d.banned) > 0 and d.banned[word] != 0
+    return word == NO_WORD or (len(d.banned) > 0 and d.banned[word] != 0)
 
 
 @compilable
@@ -111,11 +111,22 @@ def is_background(d: Distribution, level: int) -> bool:
 
 
 @compilable
+def prefix_of(d: Distribution, member: Member) -> int:
+    return member.place[STATE] if d.smoothing == KNESER_NEY else counted(member.index, member.place[STATE])
+
+
+@compilable
+def is_given(d: Distribution, member: Member) -> bool:
+    """Whether a row has its whole probability. That takes the place of what is handed up, and may be less."""
+    return d.smoothing == KNESER_NEY and len(member.index.probabilities) > 0
+
+
+@compilable
 def longest_prefix(d: Distribution) -> int:
     longest = 0
     for number in range(len(d.members)):
         member = d.members[number]
-        longest = max(longest, length_of(member.index, member.place[STATE]))
+        longest = max(longest, length_of(member.index, prefix_of(d, member)))
     return longest
 
 
@@ -125,7 +136,7 @@ def set_levels(d: Distribution) -> None:
     longest = longest_prefix(d)
     for number in range(len(d.members)):
         member = d.members[number]
-        node = member.place[STATE]
+        node = prefix_of(d, member)
         length = length_of(member.index, node)
         if d.smoothing == KNESER_NEY:
             member.place[LEVELS] = length + 1
@@ -168,7 +179,9 @@ def level_score(d: Distribution, member: Member, level: int) -> float:
 def adds_nothing(d: Distribution, member: Member, level: int) -> bool:
     """Whether the word in hand has only what a level hands up. A discount can take the whole of a count."""
     row = member.levels[level, ROW]
-    return row == NO_ROW or (d.smoothing == KNESER_NEY and share(member.index, member.levels[level, NODE], row) == 0)
+    if row == NO_ROW or is_given(d, member):
+        return row == NO_ROW
+    return d.smoothing == KNESER_NEY and share(member.index, member.levels[level, NODE], row) == 0
 
 
 @compilable

@@ -57,11 +57,12 @@ def _require_order(state: ModelState, n: int, what: str) -> None:
 
 
 def predict(
-    blend: Blend, prefix: str, start: bool, limit: int | None, smoothing: str, temperature: float
+    blend: Blend, prefix: str, start: bool, limit: int | None, asked: str | None, temperature: float
 ) -> Prediction:
+    smoothing = blend.smoothing(asked)
     recipe = Recipe(smoothing, temperature) if temperature else Recipe(smoothing, top_k=1)
     ranking = predictor(blend, recipe).ranking([BOS] * start + blend.tokenizer.prefix(prefix), limit)
-    is_all = smoothing == "none" and sum(ranking.counts) == ranking.total
+    is_all = smoothing == "none" and sum(filter(None, ranking.counts)) == ranking.total
     rest = 0.0 if is_all else max(0.0, 1 - sum(ranking.probabilities))
     words = tuple(map(NextWord, ranking.words, ranking.counts, ranking.probabilities))
     return Prediction(" ".join(ranking.prefix), ranking.total, rest, words)

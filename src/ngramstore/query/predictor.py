@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ngramstore.core.kernels import Kernel, expect, kernel, scratch, view, zeros
 from ngramstore.core.sampling import exponent
 from ngramstore.core.settings import MAX_ORDER
+from ngramstore.errors import option
 from ngramstore.index.index import Index
 from ngramstore.index.layout import COUNT, ROOT, find, length_of, size_of
 from ngramstore.index.smoothing import CODES, KNESER_NEY, NONE, Normalisers, total_after
@@ -22,6 +23,7 @@ from ngramstore.query.distribution import (
     log_add,
     longest_prefix,
     own_id,
+    prefix_of,
     set_levels,
     word_score,
 )
@@ -44,9 +46,9 @@ class Recipe(NamedTuple):
 
 class Ranking(NamedTuple):
     prefix: Sequence[str]
-    total: int
+    total: int | None
     words: list[str]
-    counts: list[int]
+    counts: list[int | None]
     probabilities: list[float]
 
 
@@ -82,7 +84,7 @@ def _count(d: Distribution, word: int) -> int:
     count, longest = 0, longest_prefix(d)
     for number in range(len(d.members)):
         member = d.members[number]
-        index, node = member.index, member.place[STATE]
+        index, node = member.index, prefix_of(d, member)
         if length_of(index, node) == longest:
             count += index.rows[find(index, node, own_id(d, member, word)), COUNT] if word else total_after(index, node)
     return count
@@ -100,6 +102,8 @@ class Predictor(Distribution):
     """One call at a time may use it."""
 
     def __init__(self, blend: Blend, recipe: Recipe) -> None:
+        for index in blend.indexes if recipe.smoothing != "kneser-ney" else ():
+            index.require_counts(option("--smoothing", recipe.smoothing))
         self.blend, self.recipe = blend, recipe
         self.members = [
             _member(index, *pair) for index, pair in zip(blend.indexes, enumerate(blend.weights), strict=True)
@@ -152,7 +156,7 @@ class Predictor(Distribution):
         wheels.entries, wheels.ends = scratch(entries, "int32"), scratch(entries, "float64")
         wheels.slices = scratch((entries, 4), "float64")
         places = 1 << max(entries // 16, 32 * MAX_ORDER * len(self.members)).bit_length()
-        wheels.directory, wheels.sizes = zeros((places, 3), "int64"), scratch((places, 2), "float64")
+        wheels.directory, wheels.sizes = zeros((places, 3), "int64"), scratch((places, 3), "float64")
         _clear.run(wheels)
 
     def locate(self, contexts: Sequence[Sequence[str]], every_word: bool = True) -> list[list[int]]:
@@ -183,9 +187,9 @@ class Predictor(Distribution):
         words = self.ranked_words[:count].tolist()
         return Ranking(
             context[len(context) - longest_prefix(self) :],
-            _count.run(self, NO_WORD),
+            _count.run(self, NO_WORD) if self.blend.has_counts else None,
             self.blend.words.spell(words),
-            [_count.run(self, word) for word in words],
+            [_count.run(self, word) if self.blend.has_counts else None for word in words],
             list(map(self._probability, self.ranked_scores[:count])),
         )
 

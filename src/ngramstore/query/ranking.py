@@ -17,7 +17,10 @@ from ngramstore.query.distribution import (
     WHEEL,
     Distribution,
     adds_nothing,
+    is_given,
+    level_score,
     log_add,
+    log_backoff,
     mix_in,
     shared_id,
     word_score,
@@ -70,6 +73,10 @@ def _ceiling(d: Distribution) -> tuple[float, int]:
             if cursor < d.wheels.directory[member.levels[level, WHEEL], END]:
                 row = member.levels[level, ROW] = d.wheels.entries[cursor]
                 word, is_open = shared_id(d, member, member.index.rows[row, WORD]), True
+                if level and is_given(d, member):
+                    handed_up = log_backoff(d, member, level) + level_score(d, member, level - 1)
+                    if level_score(d, member, level) < handed_up:
+                        member.levels[level, ROW] = NO_ROW
                 # To tie with the ceiling, a word must come later in every wheel that adds something to it.
                 is_needed = level == 0 or not adds_nothing(d, member, level)
                 if is_needed and (earliest == NO_WORD or precedes(d.words, earliest, word)):

@@ -25,6 +25,7 @@ from ngramstore.query.distribution import (
     Wheels,
     is_background,
     is_banned,
+    is_given,
     level_score,
     log_add,
     log_backoff,
@@ -34,8 +35,9 @@ from ngramstore.query.distribution import (
 
 # The directory is a hash table. A wheel's number is its place there, and its entries are rows, likeliest first.
 KEY, START, END = range(3)
-# Its weights are (P / the largest P)^b, and its TOTAL includes the last slice.
-PEAK, TOTAL = range(2)
+# Its weights are (P / the largest P)^b, and its TOTAL includes the last slice. That is the words' MASS, unless
+# a given probability is less than what is handed up: then a word is drawn too often, and must sometimes be put back.
+PEAK, TOTAL, MASS = range(3)
 # What each entry's slice is made of, where that is kept.
 SCORE, LOWER_SCORE, WEIGHT, INHERITED = range(4)
 # What is in use. A key of an earlier GENERATION marks a free place, so clearing touches no entry.
@@ -92,6 +94,8 @@ def _rank_of(index: Counts, node: int, row: int, smoothing: int) -> int:
     """A whole number that grows with the row's own share."""
     if smoothing != KNESER_NEY:
         return index.rows[row, COUNT]
+    if len(index.probabilities):
+        return int((math.log(index.probabilities[row] + 1e-300) + 1000) * 1e12)
     adjusted = index.rows[row, ADJUSTED]
     discounts, length = index.discounts, length_of(index, node)
     if adjusted > 4 or (
@@ -134,13 +138,13 @@ def _list_rows(d: Distribution, member: Member, level: int) -> int:
     for bucket in range(top + 1):
         buckets[bucket] = 0
     for row in rows:
-        if not (len(d.banned) and is_banned(d, shared_id(d, member, index.rows[row, WORD]))):
+        if not is_banned(d, shared_id(d, member, index.rows[row, WORD])):
             buckets[max(0, min(_rank_of(index, node, row, d.smoothing), top))] += 1
     unsorted, end = start + buckets[top], start
     for bucket in range(top, -1, -1):
         buckets[bucket], end = end, end + buckets[bucket]
     for row in rows:
-        if not (len(d.banned) and is_banned(d, shared_id(d, member, index.rows[row, WORD]))):
+        if not is_banned(d, shared_id(d, member, index.rows[row, WORD])):
             rank = _rank_of(index, node, row, d.smoothing)
             bucket = max(0, min(rank, top))
             wheels.entries[buckets[bucket]], wheels.ends[buckets[bucket]] = row, float(rank)
@@ -179,7 +183,7 @@ def _build(d: Distribution, member: Member, level: int, wheel: int) -> int:
     if level:
         lower = member.levels[level - 1, WHEEL]
         floor, lower_total = log_backoff(d, member, level) + wheels.sizes[lower, PEAK], wheels.sizes[lower, TOTAL]
-    if d.smoothing == KNESER_NEY and d.power == 1 and d.top_p == 1:
+    if d.smoothing == KNESER_NEY and d.power == 1 and d.top_p == 1 and not is_given(d, member):
         # What a row adds is then just its share, so no lower level need be looked at.
         peak, unseen = 0.0, 0.0 if level else math.exp(log_backoff(d, member, 0)) / (member.index.unigrams + 1)
         for entry in range(start, end):
@@ -192,7 +196,12 @@ def _build(d: Distribution, member: Member, level: int, wheel: int) -> int:
         wheels.ends[entry] = total
     if lower_total:
         total += math.exp(d.power * (floor - peak)) * lower_total
-    wheels.sizes[wheel, PEAK], wheels.sizes[wheel, TOTAL] = peak, total
+    mass = total
+    if level and is_given(d, member):
+        mass = math.exp(d.power * (floor - peak)) * wheels.sizes[member.levels[level - 1, WHEEL], MASS]
+        for entry in range(start, end):
+            mass += wheels.slices[entry, WEIGHT] - wheels.slices[entry, INHERITED]
+    wheels.sizes[wheel, PEAK], wheels.sizes[wheel, TOTAL], wheels.sizes[wheel, MASS] = peak, total, max(mass, 0.0)
     return end
 
 
@@ -230,10 +239,10 @@ def top_wheel(member: Member) -> int:
 @compilable
 def log_mass(d: Distribution, member: Member) -> float:
     """The log of the sum, over a member's allowed words, of its weighted probabilities raised to the power."""
-    if not member.place[LEVELS] or not d.wheels.sizes[top_wheel(member), TOTAL]:
+    if not member.place[LEVELS] or not d.wheels.sizes[top_wheel(member), MASS]:
         return -math.inf
     sizes, wheel = d.wheels.sizes, top_wheel(member)
-    return d.power * (member.log_weight + sizes[wheel, PEAK]) + math.log(sizes[wheel, TOTAL])
+    return d.power * (member.log_weight + sizes[wheel, PEAK]) + math.log(sizes[wheel, MASS])
 
 
 @compilable

@@ -23,6 +23,7 @@ from ngramstore.core.kernels import (
 )
 from ngramstore.core.string_table import LINE_BREAK, READ, STRINGS, WRITTEN, Strings, StringTable, number_until_full
 from ngramstore.core.threads import cores
+from ngramstore.errors import option
 from ngramstore.index.index import Index
 from ngramstore.index.layout import Counts, look_up, word_id
 from ngramstore.index.smoothing import CODES
@@ -260,6 +261,8 @@ class LineScorer:
 
     def _catch_up(self, smoothing: str) -> None:
         index = self.index
+        if smoothing != "kneser-ney":
+            index.require_counts(option("--smoothing", smoothing))
         if not index.is_whole:
             self._forget_pieces()
         elif index.state is not self._state:

@@ -16,6 +16,8 @@ from ngramstore.index.layout import (
     NO_ROW,
     ROOT,
     Counts,
+    counted,
+    find,
     first_slot,
     has_slots,
     slotted_row,
@@ -28,7 +30,7 @@ from ngramstore.index.vocabulary import NO_WORD
 LINE_END = -1
 """Stands after each sentence's words, for its </s>."""
 _TOKENS_AT_ONCE = 128
-_SMALLEST_PRODUCT = 1e-150
+_SMALLEST_PRODUCT = 1e-50
 _LN_10 = math.log(10)
 WORD_ID, NODE, ROW, MATCHED, SLOT = range(5)
 TOKENS, UNKNOWN = range(2)
@@ -119,8 +121,11 @@ def _look_up(index: Counts, scores: Scores, start: int, end: int, bos: bool) -> 
 def token_log10(index: Counts, scores: Scores, token: int, smoothing: int, bos: bool) -> float:
     if smoothing == KNESER_NEY:
         return math.log(scores.probabilities[token]) / _LN_10
-    score = count_score(smoothing, index.rows[scores.lookups[token, ROW], COUNT])
-    score -= log_normaliser(index, scores.normalisers, smoothing, scores.lookups[token, NODE])
+    node, row = scores.lookups[token, NODE], scores.lookups[token, ROW]
+    if counted(index, node) != node:
+        node = counted(index, node)
+        row = find(index, node, scores.lookups[token, WORD_ID])
+    score = count_score(smoothing, index.rows[row, COUNT]) - log_normaliser(index, scores.normalisers, smoothing, node)
     is_first = token == 0 or scores.words[token - 1] == LINE_END
     if smoothing == NONE and not bos and is_first and scores.words[token] != LINE_END:
         # A fragment starts with a word, so its first token competes with words alone, and not with </s>.
