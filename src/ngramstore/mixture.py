@@ -1,34 +1,50 @@
-"""What one model and a weighted mixture of models can both do: predict, complete and generate."""
+"""What one model and a weighted mixture of models can both do: predict, complete, generate and score."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Self, TypeVar, Unpack
 
+import numpy as np
+
+from ngramstore.core.arrays import Array
 from ngramstore.core.sampling import check_temperature
 from ngramstore.core.smoothing import SMOOTHINGS
 from ngramstore.errors import ArgumentError, GenerationError, at_least, one_of, option
+from ngramstore.formats.target import Output
 from ngramstore.generation.generator import Generator
 from ngramstore.generation.options import GenerateArguments, GenerateOptions
-from ngramstore.index.source import IndexSource
+from ngramstore.index.members import Members
+from ngramstore.index.source import Indexes
+from ngramstore.inputs.options import Paths, ReadArguments, ReadOptions
 from ngramstore.query import completion, lookups
 from ngramstore.query.bans import bans
 from ngramstore.query.blend import Blend, blend_of
-from ngramstore.results import Completion, Explanation, Prediction
+from ngramstore.results import Completion, Explanation, Perplexity, Prediction, Score, Tuning
+from ngramstore.scoring.lines import line_scorer
+from ngramstore.scoring.mixed import scorer_of
+from ngramstore.scoring.sentences import CHARS_PER_TOKEN, score_many, score_one, size_of
+from ngramstore.scoring.tuning import best_weights
 from ngramstore.text.names import checked_all
 
 T = TypeVar("T")
 MAX_SENTENCES = 10_000_000
 _TOKENS_PER_SENTENCE = 25
 _ALL = 1 << 40
+_PINNED_CHARS, _LONG_SENTENCE_CHARS = 1 << 23, 1 << 13
 
 
 class Mixture:
-    """The weighted sum of models' probabilities. Get one from `Store.mix`."""
+    """The weighted sum of models' probabilities. Get one from `Store.mix` or `mix`."""
 
-    def __init__(self, source: IndexSource, weights: Mapping[str, float]) -> None:
+    def __init__(self, source: Indexes, weights: Mapping[str, float]) -> None:
+        if not (all(weight >= 0 for weight in weights.values()) and 0 < sum(weights.values()) < math.inf):
+            raise ArgumentError(
+                f"the weights of {option('--mix')} must be numbers, 0 or more, and at least one above 0"
+            )
         self._source = source
-        self._names = sorted(weights)
+        self._names = sorted(name for name in weights if weights[name])
         self._weights = [weights[name] / sum(weights.values()) for name in self._names]
 
     def _with_blend(self, work: Callable[[Blend], T], tokens: int = 0, text: bool = False) -> T:
@@ -47,13 +63,13 @@ class Mixture:
         *,
         top: int = 10,
         temperature: float = 1.0,
-        smoothing: str = "none",
+        smoothing: str | None = None,
         start: bool = False,
     ) -> Prediction:
         """The `top` likeliest next words (0 for all). With `start`, the prefix opens a sentence."""
         at_least("--top", top, 0)
         check_temperature(temperature)
-        one_of("--smoothing", smoothing, SMOOTHINGS)
+        one_of("--smoothing", "none" if smoothing is None else smoothing, SMOOTHINGS)
         limit = min(top, _ALL) or None
         return self._with_blend(lambda blend: lookups.predict(blend, prefix, start, limit, smoothing, temperature))
 
@@ -106,6 +122,89 @@ class Mixture:
             self._generated(n, prompt, *checked_options(n, options), lambda made: map(made.explain, made.sentences(n)))
         )
 
+    def score(
+        self,
+        text: str,
+        *,
+        smoothing: str = "kneser-ney",
+        bos: bool = True,
+        eos: bool = True,
+        explain: bool = False,
+    ) -> Score:
+        """The probability of the text as one sentence or, without `bos` and `eos`, as a fragment."""
+        if (
+            explain
+            or type(text) is not str
+            or smoothing not in SMOOTHINGS
+            or len(text) > _LONG_SENTENCE_CHARS
+            or len(self._names) > 1
+        ):
+            return self.score_many([text], smoothing=smoothing, bos=bos, eos=eos, explain=explain)[0]
+        return self._source.read(
+            self._names,
+            lambda indexes: score_one(line_scorer(indexes[0]), text, smoothing, bos, eos),
+            len(text) // CHARS_PER_TOKEN,
+        )
+
+    def score_many(
+        self,
+        texts: Iterable[str],
+        *,
+        smoothing: str = "kneser-ney",
+        bos: bool = True,
+        eos: bool = True,
+        explain: bool = False,
+    ) -> list[Score]:
+        """Score each text, faster than one at a time."""
+        one_of("--smoothing", smoothing, SMOOTHINGS)
+        listed = [texts] if isinstance(texts, str) else list(texts)
+        size = size_of(listed)
+        if size > _PINNED_CHARS and self._source.is_bulk(self._names, size // CHARS_PER_TOKEN):
+            with self._source.pinned(self._names) as indexes:  # so that other threads need not wait
+                return score_many(scorer_of(indexes, self._weights, False), listed, smoothing, bos, eos, explain)
+        return self._source.read(
+            self._names,
+            lambda indexes: score_many(scorer_of(indexes, self._weights, True), listed, smoothing, bos, eos, explain),
+            size // CHARS_PER_TOKEN,
+        )
+
+    def perplexity(
+        self,
+        paths: Paths,
+        *,
+        smoothing: str = "kneser-ney",
+        each: Callable[[Perplexity], None] | None = None,
+        **reading: Unpack[ReadArguments],
+    ) -> Perplexity:
+        """Of files, read as `ingest` reads them. `each` is called for every file or record, in order."""
+        from ngramstore.inputs.walk import Walk
+        from ngramstore.scoring.perplexity import PerplexityRun
+
+        one_of("--smoothing", smoothing, SMOOTHINGS)
+        options = ReadOptions(**reading)
+        walk = Walk(paths, options, self._source.files)
+        return PerplexityRun(self._source, self._names, self._weights, smoothing, each).run(walk, options)
+
+    def tune(self, paths: Paths, **reading: Unpack[ReadArguments]) -> Tuning:
+        """The weights that give held-out files the lowest perplexity, whatever the mixture's own are."""
+        from ngramstore.inputs.walk import Walk
+        from ngramstore.scoring.perplexity import PerplexityRun
+
+        if len(self._names) < 2:
+            raise ArgumentError(f"tuning needs a mixture; name two models or more with {option('--mix')}")
+        options = ReadOptions(**reading)
+        run = PerplexityRun(self._source, self._names, self._weights, "kneser-ney", None)
+        tables = run.by_member = list[Array]()
+        run.run(Walk(paths, options, self._source.files), options)
+        weights, perplexity = best_weights(10 ** np.hstack(tables))
+        return Tuning(dict(zip(self._names, weights.tolist(), strict=True)), perplexity)
+
+    def export(self, output: Output, *, format: str | None = None) -> None:
+        """Write the mixture, statically interpolated, as an ARPA file or a snapshot."""
+        from ngramstore.formats.exports import Export
+
+        Export(output, format).of_mixture(self._source, self._names, self._weights)
+
     def _generated(
         self,
         n: int,
@@ -133,6 +232,22 @@ class Mixture:
         yield from made
         if error:
             raise error
+
+
+def mix(weights: Mapping[Mixture, float]) -> Mixture:
+    """A mixture of models from any stores, snapshots and views among them. They are known by their names."""
+    labels: dict[str, Mixture] = {}
+    for model in weights:
+        if not isinstance(model, Mixture) or len(model._names) != 1:
+            raise ArgumentError(f"mix takes models with their weights, not {model!r}; get one from Store.model")
+        [name] = model._names
+        labels[f"{name} ({len(labels) + 1})" if name in labels else name] = model
+    return labelled_mix({label: (model, weights[model]) for label, model in labels.items()})
+
+
+def labelled_mix(members: Mapping[str, tuple[Mixture, float]]) -> Mixture:
+    source = Members({label: (model._source, model._names[0]) for label, (model, _) in members.items()})
+    return Mixture(source, {label: weight for label, (_, weight) in members.items()})
 
 
 def checked_options(n: int, arguments: GenerateArguments) -> tuple[GenerateOptions, int | None]:

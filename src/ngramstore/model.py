@@ -4,25 +4,25 @@ Writing and reading files are imported where they are used: a process that only 
 without loading SQLAlchemy, which takes longer than the rest of its work.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
 from typing import Unpack
 
 from ngramstore.core.settings import check_order
-from ngramstore.core.smoothing import SMOOTHINGS, discounts
+from ngramstore.core.smoothing import discounts
 from ngramstore.core.texts import Text
 from ngramstore.core.times import Moment, stored_time
 from ngramstore.db.connection import Connection
 from ngramstore.db.database import Database
 from ngramstore.db.models import ModelState
 from ngramstore.db.urls import Target, target_text
-from ngramstore.errors import ArgumentError, at_least, one_of, option
-from ngramstore.formats.target import Output, endings, writing
+from ngramstore.errors import ArgumentError, at_least, one_of
+from ngramstore.formats.target import Output, Vocab
 from ngramstore.generation import replies
 from ngramstore.generation.options import GenerateArguments
-from ngramstore.index.snapshot import Snapshot, only_a_snapshot, write_snapshot
+from ngramstore.index.snapshot import Snapshot, only_a_snapshot
 from ngramstore.index.source import IndexSource
 from ngramstore.inputs.options import Paths, ReadArguments, ReadOptions
 from ngramstore.mixture import Mixture, checked_options
@@ -33,23 +33,17 @@ from ngramstore.results import (
     IngestReport,
     ModelInfo,
     NgramCount,
-    Perplexity,
     PhraseCount,
     Progress,
     Reply,
-    Score,
     Search,
     Source,
 )
-from ngramstore.scoring.lines import LineScorer, line_scorer
 from ngramstore.scoring.scorer import Scorer
-from ngramstore.scoring.sentences import CHARS_PER_TOKEN, score_many, score_one, size_of
 from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.names import checked, checked_all
 
-EXPORT_FORMATS = ("arpa", "counts", "csv", "parquet", "snapshot")
 _ALL = 1 << 30
-_PINNED_CHARS, _LONG_SENTENCE_CHARS = 1 << 23, 1 << 13
 
 
 def describe(state: ModelState, size_on_disk: int) -> ModelInfo:
@@ -72,6 +66,8 @@ def describe(state: ModelState, size_on_disk: int) -> ModelInfo:
 
 class Model(Mixture):
     """Get one from `Store.model`. Each call sees the latest committed state, whoever wrote it."""
+
+    _source: IndexSource
 
     def __init__(self, source: IndexSource, name: str, stored: StoredModel | None) -> None:
         """A snapshot's model is not `stored`."""
@@ -267,93 +263,27 @@ class Model(Mixture):
             self.name, lambda state, rows: lookups.top(state, rows, n, top, markers, words_only)
         )
 
-    def score(
-        self,
-        text: str,
-        *,
-        smoothing: str = "kneser-ney",
-        bos: bool = True,
-        eos: bool = True,
-        explain: bool = False,
-    ) -> Score:
-        """The probability of the text as one sentence or, without `bos` and `eos`, as a fragment."""
-        if explain or type(text) is not str or smoothing not in SMOOTHINGS or len(text) > _LONG_SENTENCE_CHARS:
-            return self.score_many([text], smoothing=smoothing, bos=bos, eos=eos, explain=explain)[0]
-        return self._source.read(
-            self._names,
-            lambda indexes: score_one(line_scorer(indexes[0]), text, smoothing, bos, eos),
-            len(text) // CHARS_PER_TOKEN,
-        )
-
-    def score_many(
-        self,
-        texts: Iterable[str],
-        *,
-        smoothing: str = "kneser-ney",
-        bos: bool = True,
-        eos: bool = True,
-        explain: bool = False,
-    ) -> list[Score]:
-        """Score each text, faster than one at a time."""
-        one_of("--smoothing", smoothing, SMOOTHINGS)
-        listed = [texts] if isinstance(texts, str) else list(texts)
-        size = size_of(listed)
-        if size > _PINNED_CHARS and self._source.is_bulk(self._names, size // CHARS_PER_TOKEN):
-            with self._source.pinned(self._names) as [index]:  # so that other threads need not wait
-                return score_many(LineScorer(index), listed, smoothing, bos, eos, explain)
-        return self._source.read(
-            self._names,
-            lambda indexes: score_many(line_scorer(indexes[0]), listed, smoothing, bos, eos, explain),
-            size // CHARS_PER_TOKEN,
-        )
-
     def scorer(self) -> Scorer:
         """Scores a word at a time, from the model as it is now."""
         stack = ExitStack()
         [index] = stack.enter_context(self._source.pinned(self._names))
         return Scorer(index, stack.close)
 
-    def perplexity(
+    def export(
         self,
-        paths: Paths,
+        output: Output,
         *,
-        smoothing: str = "kneser-ney",
-        each: Callable[[Perplexity], None] | None = None,
-        **reading: Unpack[ReadArguments],
-    ) -> Perplexity:
-        """Of files, read as `ingest` reads them. `each` is called for every file or record, in order."""
-        from ngramstore.inputs.walk import Walk
-        from ngramstore.scoring.perplexity import PerplexityRun
-
-        one_of("--smoothing", smoothing, SMOOTHINGS)
-        options = ReadOptions(**reading)
-        walk = Walk(paths, options, self._source.files)
-        return PerplexityRun(self._source, self.name, smoothing, each).run(walk, options)
-
-    def export(self, output: Output, *, format: str | None = None, min_count: int | None = None) -> None:
+        format: str | None = None,
+        min_count: int | None = None,
+        prune: Sequence[int] = (),
+        vocab: Vocab | None = None,
+    ) -> None:
         """Write the model to a path or a binary stream, as arpa, counts, csv, parquet or a snapshot.
 
-        With no `format`, a path's ending decides, and failing that it is counts.
-        A further ending of .gz, .bz2, .xz or .zst compresses the file.
+        With no `format`, a path's ending decides, and failing that it is counts. A further ending of .gz, .bz2, .xz or
+        .zst compresses the file. `prune` and `vocab`, which is words or the path of a file of them, make an ARPA file
+        or a snapshot smaller.
         """
-        from ngramstore.formats import arpa, counts
+        from ngramstore.formats.exports import Export
 
-        ending, _ = endings(output)
-        format = format or (ending if ending in EXPORT_FORMATS else "counts")
-        one_of("--format", format, EXPORT_FORMATS)
-        at_least("--min-count", min_count, 1)
-        if format == "arpa" and min_count not in (None, 1):
-            raise ArgumentError(
-                f"an ARPA file without its rare n-grams would not sum to 1; drop {option('--min-count')}"
-            )
-        writers = {"counts": counts.write_counts, "csv": counts.write_csv, "parquet": counts.write_parquet}
-        if format == "snapshot" and (min_count not in (None, 1) or endings(output)[1]):
-            raise ArgumentError(
-                f"a snapshot is the whole model, mapped as it is; drop {option('--min-count')} and any compression"
-            )
-        with writing(output, self._source.files) as stream:
-            if write := writers.get(format):
-                self._source.read_rows(self.name, lambda state, rows: write(state, rows, stream, min_count), False)
-            else:
-                with self._source.as_built(self.name) as index:
-                    (write_snapshot if format == "snapshot" else arpa.write_arpa)(index, stream)
+        Export(output, format, min_count, prune, vocab).of_model(self._source, self.name)

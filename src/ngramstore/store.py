@@ -1,6 +1,5 @@
 """A database of models."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -97,13 +96,10 @@ class Store:
 
     def mix(self, weights: Mapping[str, float]) -> Mixture:
         """A mixture of models by name. Nothing is copied, and the weights need not sum to 1."""
-        if not (all(weight >= 0 for weight in weights.values()) and 0 < sum(weights.values()) < math.inf):
-            raise ArgumentError(
-                f"the weights of {option('--mix')} must be numbers, 0 or more, and at least one above 0"
-            )
+        mixture = Mixture(self._source, weights)
         for name in weights:
             self.model(name)
-        return Mixture(self._source, {name: weight for name, weight in weights.items() if weight})
+        return mixture
 
     def models(self) -> list[ModelInfo]:
         """Every model, in order of name."""

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Literal
 
@@ -11,6 +11,7 @@ from ngramstore.db.new_file import DRAFT_SUFFIX, SIDE_SUFFIXES
 from ngramstore.errors import ArgumentError, OutputError, option
 
 Output = str | os.PathLike[str] | IO[bytes]
+Vocab = str | os.PathLike[str] | Iterable[str]
 _Compression = Literal["gz", "bz2", "xz", "zst"]
 _COMPRESSIONS: dict[str, _Compression] = {"gz": "gz", "bz2": "bz2", "xz": "xz", "zst": "zst", "zstd": "zst"}
 

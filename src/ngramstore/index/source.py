@@ -37,7 +37,7 @@ class TextReader(NamedTuple):
     """Gives the names of the sources that have each of some texts."""
 
 
-class IndexSource(Protocol):
+class Indexes(Protocol):
     """Each method gives one committed state of the named models, no older than the call."""
 
     files: tuple[str, ...]
@@ -45,7 +45,7 @@ class IndexSource(Protocol):
     tags: tuple[str, ...]
     """If there are any, only the sources that have all of them count."""
 
-    def where(self, tags: Sequence[str]) -> "IndexSource": ...
+    def where(self, tags: Sequence[str]) -> "Indexes": ...
 
     def read(self, names: Sequence[str], work: Callable[[list[Index]], T], tokens: int = 0, text: bool = False) -> T:
         """Run `work`, which may be run again, and has the indexes to itself.
@@ -58,6 +58,12 @@ class IndexSource(Protocol):
 
     def pinned(self, names: Sequence[str], text: bool = False) -> AbstractContextManager[list[Index]]:
         """Whole indexes that stay as they are, with no lock held and no transaction open."""
+
+
+class IndexSource(Indexes, Protocol):
+    """The same for one store, which can also answer about one model at a time."""
+
+    def where(self, tags: Sequence[str]) -> "IndexSource": ...
 
     def as_built(self, name: str) -> AbstractContextManager[Index]:
         """The same for an index that has followed no write, so that its ids and rows are all in order."""

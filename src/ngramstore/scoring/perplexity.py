@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -10,12 +10,12 @@ import numpy as np
 
 from ngramstore.core.arrays import Array, run_starts
 from ngramstore.errors import InputError, PerplexityError
-from ngramstore.index.source import IndexSource
+from ngramstore.index.source import Indexes
 from ngramstore.inputs.documents import opened
 from ngramstore.inputs.options import ReadOptions
 from ngramstore.inputs.walk import Walk
 from ngramstore.results import Perplexity
-from ngramstore.scoring.lines import LineScorer, line_scorer
+from ngramstore.scoring.mixed import AnyScorer, MixedScores, scorer_of
 from ngramstore.scoring.sentences import BATCH_CHARS, CHARS_PER_TOKEN
 from ngramstore.scoring.tokens import TOKENS
 from ngramstore.text.blocks import text_blocks
@@ -46,10 +46,17 @@ def _perplexity(log10: float, tokens: float) -> float:
 
 class PerplexityRun:
     def __init__(
-        self, source: IndexSource, name: str, smoothing: str, each: Callable[[Perplexity], None] | None
+        self,
+        source: Indexes,
+        names: Sequence[str],
+        weights: Sequence[float],
+        smoothing: str,
+        each: Callable[[Perplexity], None] | None,
     ) -> None:
         self._source = source
-        self._names = [name]
+        self._names, self._weights = names, weights
+        self.by_member: list[Array] | None = None
+        """Set it to a list to collect what each member gives each token."""
         self._smoothing = smoothing
         self._each = each
         self._total = _Document(None)
@@ -77,17 +84,21 @@ class PerplexityRun:
             held.append(batch)
             tokens += sum(len(text) for _, text in batch) // CHARS_PER_TOKEN
             if self._source.is_bulk(self._names, tokens):
-                with self._source.pinned(self._names) as [index]:
-                    yield from self._sums(LineScorer(index), chain(held, batches))
+                with self._source.pinned(self._names) as indexes:
+                    yield from self._sums(scorer_of(indexes, self._weights, shared=False), chain(held, batches))
                 return
         yield from self._source.read(
-            self._names, lambda indexes: list(self._sums(line_scorer(indexes[0]), held)), tokens
+            self._names, lambda indexes: list(self._sums(scorer_of(indexes, self._weights, shared=True), held)), tokens
         )
 
-    def _sums(self, lines: LineScorer, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Array]]:
+    def _sums(self, lines: AnyScorer, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Array]]:
+        if self.by_member is not None:
+            self.by_member.clear()  # a read may be run again
         texts = ((batch, "\n".join([text for _, text in batch])) for batch in batches)
         for batch, scores, size in lines.score_each(texts, self._smoothing):
             counts = np.asarray(scores.line_counts)[:size]
+            if self.by_member is not None and isinstance(scores, MixedScores):
+                self.by_member.append(scores.by_member[:, (counts[:, TOKENS] > 1).repeat(counts[:, TOKENS])])
             per_sentence = np.column_stack([np.ones(size), counts, np.asarray(scores.line_sums)[:size]])
             per_sentence[counts[:, TOKENS] == 1] = 0  # a blank line is no sentence
             starts = run_starts(np.array([text.count("\n") + 1 for _, text in batch[:-1]] + [0]))

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import repeat
+from itertools import repeat, starmap
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from ngramstore.core.vocabulary import EOS
 from ngramstore.errors import ArgumentError
 from ngramstore.index.index import Index
 from ngramstore.index.smoothing import CODES
+from ngramstore.index.vocabulary import NO_WORD
 from ngramstore.results import Score, TokenScore
 from ngramstore.scoring.lines import LineScorer
+from ngramstore.scoring.mixed import AnyScorer, MixedScores
 from ngramstore.scoring.tokens import LOG10, MATCHED, TOKENS, UNKNOWN, Scores, token_log10
 from ngramstore.text.tokens import arpa_spelling
 
@@ -43,7 +45,7 @@ def score_one(lines: LineScorer, text: str, smoothing: str, bos: bool, eos: bool
 
 
 def score_many(
-    lines: LineScorer, texts: Sequence[str], smoothing: str, bos: bool, eos: bool, explain: bool
+    lines: AnyScorer, texts: Sequence[str], smoothing: str, bos: bool, eos: bool, explain: bool
 ) -> list[Score]:
     results: list[Score] = []
     for batch, scores, size in _scored(lines, texts, smoothing, bos, eos):
@@ -58,8 +60,8 @@ def score_many(
 
 
 def _scored(
-    lines: LineScorer, texts: Sequence[str], smoothing: str, bos: bool, eos: bool
-) -> Iterator[tuple[Sequence[str], Scores, int]]:
+    lines: AnyScorer, texts: Sequence[str], smoothing: str, bos: bool, eos: bool
+) -> Iterator[tuple[Sequence[str], Scores | MixedScores, int]]:
     if len(texts) > _FEW or sum(map(len, texts)) > BATCH_CHARS // 16:
         yield from lines.score_each(((batch, _one_line_each(batch)) for batch in _batches(texts)), smoothing, bos, eos)
     elif texts:
@@ -73,16 +75,19 @@ def _one_line_each(texts: Sequence[str]) -> str:
 
 
 def _steps(
-    index: Index, scores: Scores, texts: Sequence[str], smoothing: int, bos: bool, eos: bool
+    index: Index, scores: Scores | MixedScores, texts: Sequence[str], smoothing: int, bos: bool, eos: bool
 ) -> Iterator[tuple[TokenScore, ...]]:
+    def step(at: int, token: str) -> TokenScore:
+        if isinstance(scores, MixedScores):
+            return TokenScore(token, float(scores.log10[at]), int(scores.matched[at]))
+        length = 0 if scores.words[at] == NO_WORD else scores.lookups[at, MATCHED]
+        return TokenScore(token, token_log10(index, scores, at, smoothing, bos), length)
+
     start = 0
     for text in texts:
         tokens = [*map(arpa_spelling, index.tokenizer.tokens(text)), EOS]
         scored = enumerate(tokens if eos else tokens[:-1], start)
-        yield tuple(
-            TokenScore(token, token_log10(index, scores, at, smoothing, bos), scores.lookups[at, MATCHED])
-            for at, token in scored
-        )
+        yield tuple(starmap(step, scored))
         start += len(tokens)
 
 
