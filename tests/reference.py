@@ -146,3 +146,60 @@ def assert_drawn_from(draws, distribution):
     else:
         seen[-1], expected[-1] = seen[-1] + rest_seen, expected[-1] + rest_expected
     assert len(seen) == 1 or chisquare(seen, expected).pvalue > 1e-4, (seen, expected)
+
+
+class PrunedModel(Model):
+    """Kneser-Ney with the unpruned sums and discounts, in which a prefix hands on all that its pruned words had."""
+
+    def __init__(self, sentences, order, thresholds, vocabulary=None):
+        super().__init__(sentences, order)
+        self.kept = {
+            (*prefix, word): number
+            for prefix, after in self.counts.items()
+            for word, number in after.items()
+            if (not prefix and word == EOS)
+            or (
+                number > thresholds[len(prefix)]
+                and all(vocabulary is None or token in (BOS, EOS, *vocabulary) for token in (*prefix, word))
+            )
+        }
+        self.outcomes = [word for word in self.outcomes if word == UNKNOWN or (word,) in self.kept]
+
+    def _kneser_ney(self, prefix, word):
+        lower = self._kneser_ney(prefix[1:], word) if prefix else 1 / len(self.outcomes)
+        after, discounts = self.adjusted[prefix], self.discounts[len(prefix)]
+        own = {w: value - discounts[min(value, 3)] for w, value in after.items() if (*prefix, w) in self.kept}
+        total = sum(after.values())
+        return (own.get(word, 0) + (total - sum(own.values())) * lower) / total
+
+
+class BackoffModel:
+    """An ARPA file's entries, as {n-gram: (log10, back-off)}, read by the textbook rule."""
+
+    def __init__(self, entries):
+        self.entries, self.order = entries, max(map(len, entries))
+
+    @classmethod
+    def of_text(cls, text):
+        fields = [line.split("\t") for line in text.splitlines() if "\t" in line]
+        return cls({tuple(f[1].split()): (float(f[0]), float(f[2]) if f[2:] else 0) for f in fields})
+
+    def as_text(self):
+        by_length = [[g for g in self.entries if len(g) == n] for n in range(1, self.order + 1)]
+        lines = ["\\data\\", *(f"ngram {n}={len(grams)}" for n, grams in enumerate(by_length, 1))]
+        for n, grams in enumerate(by_length, 1):
+            lines += ["", f"\\{n}-grams:"]
+            for g in grams:
+                log10, backoff = self.entries[g]
+                lines.append(f"{log10}\t{' '.join(g)}" + f"\t{backoff}" * (backoff != 0))
+        return "\n".join([*lines, "", "\\end\\", ""])
+
+    def log10(self, context, word):
+        ngram = tuple(token if (token,) in self.entries else UNKNOWN for token in (*context, word))[-self.order :]
+        if ngram in self.entries or len(ngram) == 1:
+            return self.entries.get(ngram, (-100,))[0]
+        return self.entries.get(ngram[:-1], (0, 0))[1] + self.log10(ngram[1:-1], word)
+
+    def distribution(self, context):
+        words = {g[0] for g in self.entries if len(g) == 1} - {BOS} | {UNKNOWN}
+        return {word: 10 ** self.log10(context, word) for word in words}

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
         PerplexityError,
         SchemaError,
     )
-    from ngramstore.mixture import Mixture
+    from ngramstore.formats.arpa_import import import_arpa
+    from ngramstore.mixture import Mixture, mix
     from ngramstore.model import Model
     from ngramstore.results import (
         CheckReport,
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
         Step,
         Suggestion,
         TokenScore,
+        Tuning,
         Upgrade,
     )
     from ngramstore.scoring.scorer import Scorer
@@ -88,7 +90,10 @@ __all__ = [
     "Suggestion",
     "Text",
     "TokenScore",
+    "Tuning",
     "Upgrade",
+    "import_arpa",
+    "mix",
     "retemper",
     "roulette",
     "softmax",
@@ -99,7 +104,16 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name in __all__:
-            for home in ("errors", "results", "core.texts", "core.sampling", "mixture", "model", "store"):
+            for home in (
+                "errors",
+                "results",
+                "core.texts",
+                "core.sampling",
+                "mixture",
+                "model",
+                "store",
+                "formats.arpa_import",
+            ):
                 if value := getattr(importlib.import_module(f"{__name__}.{home}"), name, None):
                     globals()[name] = value
                     return value
