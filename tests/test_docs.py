@@ -72,7 +72,7 @@ def test_each_commands_help_has_an_example_that_works(cli):
         example = command.help.partition("Example: ")[2].strip()
         assert example.startswith(name) and "Example:" in cli(*name.split()[1:], "--help").out
         if "://" not in example:
-            cli("ingest", HARBOUR), cli("learn", "Hello.", "--tag", "user:alice")
+            cli("ingest", HARBOUR), cli("learn", "Hello.", "--tag", "user:alice"), cli("learn", "Hi.", "-m", "chat")
             assert cli(*shlex.split(example)[1:]).status == 0, example
 
 

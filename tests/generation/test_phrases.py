@@ -4,16 +4,14 @@ import random
 from collections import Counter
 
 import pytest
-from scipy.stats import chisquare
 
 from ngramstore import ArgumentError, GenerationError, Store
+from tests import reference
 from tests.corpora import HARBOUR, zipf_lines
 
 
 def assert_drawn_from(drawn, weights):
-    assert set(drawn) <= set(weights)
-    expected = [weight * drawn.total() / sum(weights.values()) for weight in weights.values()]
-    assert chisquare([drawn[key] for key in weights], expected).pvalue > 0.001
+    reference.assert_drawn_from(list(drawn.elements()), reference.normalised(weights))
 
 
 @pytest.mark.parametrize("temperature", [1, 0.6])

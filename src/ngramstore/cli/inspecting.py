@@ -3,9 +3,9 @@
 import sys
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from ngramstore import ArgumentError
+from ngramstore import ArgumentError, Model
 from ngramstore.cli import options as o
 from ngramstore.cli.groups import Only
 from ngramstore.cli.output import counted, show, show_json, show_table
@@ -106,6 +106,7 @@ def info(database: o.OneModel, json: o.Json = False) -> None:
 
 def export(
     *,
+    ctx: Context,
     format: Annotated[
         str | None,
         Option(metavar="KIND", help="counts, csv, parquet, arpa or snapshot; else as --output ends, or counts."),
@@ -122,6 +123,11 @@ def export(
     min_count: Annotated[
         int | None, Option(metavar="N", help="Leave out rarer n-grams. Not for arpa or snapshot.")
     ] = None,
+    prune: Annotated[
+        str | None, Option(metavar="COUNTS", help="For each length, drop n-grams seen this often or less, as in 0,1,1.")
+    ] = None,
+    vocab: Annotated[str | None, Option(metavar="FILE", help="Keep only the words that this file lists.")] = None,
+    mix: o.Mix = None,
     database: o.ModelToRead,
 ) -> None:
     """Write the counts, or the Kneser-Ney model, for other programs, or a snapshot that --db opens at once.
@@ -130,5 +136,15 @@ def export(
     """
     if format in ("parquet", "snapshot") and output == "-" and sys.stdout.isatty():
         raise ArgumentError(f"--format {format} is not for a terminal; name a file with --output")
-    with database.open_model() as source:
-        source.export(sys.stdout.buffer if output == "-" else output, format=format, min_count=min_count)
+    o.refuse_beside(ctx, "mix", "model")
+    if mix and (min_count, prune, vocab) != (None, None, None):
+        raise ArgumentError("a mixture has no counts to prune by; export each model with those options, and mix these")
+    counts = [] if prune is None else prune.replace(",", " ").split()
+    if prune is not None and not (counts and all(count.isdecimal() and len(count) < 19 for count in counts)):
+        raise ArgumentError(f"--prune takes a count for each length, such as 0,1,1, not {prune!r}")
+    target = sys.stdout.buffer if output == "-" else output
+    with database.open_mixture(mix) as source:
+        if isinstance(source, Model):
+            source.export(target, format=format, min_count=min_count, prune=list(map(int, counts)), vocab=vocab)
+        else:
+            source.export(target, format=format)

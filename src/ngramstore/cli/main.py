@@ -33,6 +33,7 @@ _COMMANDS = {
     "complete": "predicting.complete",
     "score": "scoring.score",
     "perplexity": "scoring.perplexity",
+    "tune": "scoring.tune",
     "search": "searching.search",
     "count": "inspecting.count",
     "top": "inspecting.top",

@@ -1,18 +1,21 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
-from ngramstore import ArgumentError, Mixture, Model, Store
+from ngramstore import ArgumentError, Mixture, Model, NotFoundError, Store
 from ngramstore.cli.groups import Only, Without, pairs, typer_option
 from ngramstore.core.declarations import Described, declarations
 from ngramstore.core.settings import DEFAULT_MEMORY
 from ngramstore.generation.options import GenerateOptions
+from ngramstore.index.snapshot import is_snapshot
 from ngramstore.inputs.options import ReadOptions
+from ngramstore.mixture import labelled_mix
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,40 @@ class Reading(Database):
     @contextmanager
     def open_mixture(self, mix: list[str] | None) -> Iterator[Mixture]:
         weights = {}
-        for model, weight in pairs("--mix", "NAME=WEIGHT", mix).items():
+        for member, weight in pairs("--mix", "NAME=WEIGHT", mix).items():
             try:
-                weights[model] = float(weight)
+                weights[member] = float(weight)
             except ValueError:
-                raise ArgumentError(f"--mix needs a number as the weight of {model!r}, not {weight!r}") from None
-        with self.open() as store:
-            yield (store.mix(weights) if weights else store.model(self.model)).where(tags=self.tags)
+                raise ArgumentError(f"--mix needs a number as the weight of {member!r}, not {weight!r}") from None
+        with ExitStack() as stack:
+            store = stack.enter_context(self.open())
+
+            def model_of(member: str) -> Model:
+                if not _is_path(member):
+                    return store.model(member)
+                if not is_snapshot(os.path.expanduser(member)):
+                    raise NotFoundError(f"there is no snapshot at {member}; make one with export or import")
+                return stack.enter_context(Store(member, memory=self.memory)).model()
+
+            if any(map(_is_path, weights)):
+                source = labelled_mix({member: (model_of(member), weight) for member, weight in weights.items()})
+            else:
+                source = store.mix(weights) if weights else store.model(self.model)
+            yield source.where(tags=self.tags)
+
+
+def _is_path(member: str) -> bool:
+    is_file = (os.sep in member or member.endswith(".snapshot")) and os.path.isfile(os.path.expanduser(member))
+    return is_file or member.startswith(("./", "../"))
+
+
+def refuse_beside(ctx: Context, option: str, *ignored: str) -> None:
+    """A variable of the environment is set for all commands, so only an option that was typed is a mistake."""
+    for name in ignored:
+        source = ctx.get_parameter_source(name)
+        if ctx.params[option] and source and source.name == "COMMANDLINE":
+            flag = "--" + option.removesuffix("_paths")
+            raise ArgumentError(f"{flag} takes the place of --{name}; drop one of them")
 
 
 @dataclass(frozen=True)
@@ -87,10 +117,13 @@ Top = Annotated[int, Option(metavar="N", help="How many to list; 0 is all.")]
 WordsOnly = Annotated[bool, Option("--words-only", help="Leave out punctuation.")]
 Mix = Annotated[
     list[str] | None,
-    Option(metavar="NAME=WEIGHT", help="Use a mixture of models in place of --model. Repeatable."),
+    Option(
+        metavar="NAME=WEIGHT", help="Mix models, or snapshots such as ./lm.snapshot, in place of --model. Repeatable."
+    ),
 ]
 
 Split = Annotated[str | None, typer_option(declarations(ReadOptions)["split"])]
 Encoding = Annotated[str | None, typer_option(declarations(ReadOptions)["encoding"])]
 Smoothing = Annotated[str, typer_option(declarations(GenerateOptions)["smoothing"])]
+SmoothingIfAny = Annotated[str | None, typer_option(declarations(GenerateOptions)["smoothing"])]
 Temperature = Annotated[float, typer_option(declarations(GenerateOptions)["temperature"])]

@@ -16,22 +16,13 @@ from ngramstore.generation.options import GenerateOptions
 from ngramstore.inputs.options import ReadOptions
 
 
-def _refuse_beside(ctx: Context, option: str, *ignored: str) -> None:
-    """A variable of the environment is set for all commands, so only an option that was typed is a mistake."""
-    for name in ignored:
-        source = ctx.get_parameter_source(name)
-        if ctx.params[option] and source and source.name == "COMMANDLINE":
-            flag = "--" + option.removesuffix("_paths")
-            raise ArgumentError(f"{flag} takes the place of --{name}; drop one of them")
-
-
 def next_words(
     *,
     ctx: Context,
     prefix: Annotated[str, Argument(metavar="PREFIX", help="The words so far.")] = "",
     top: o.Top = 10,
     temperature: o.Temperature = 1.0,
-    smoothing: o.Smoothing = "none",
+    smoothing: o.SmoothingIfAny = None,
     start: Annotated[bool, Option("--start", help="The prefix opens a sentence.")] = False,
     mix: o.Mix = None,
     database: o.OneModel,
@@ -41,14 +32,21 @@ def next_words(
 
     Example: ngramstore next "of the" --top 5
     """
-    _refuse_beside(ctx, "mix", "model")
+    o.refuse_beside(ctx, "mix", "model")
     with database.open_mixture(mix) as source:
         found = source.predict(prefix, top=top, temperature=temperature, smoothing=smoothing, start=start)
     if json:
         show_json(found)
         return
-    notify(f"after {found.prefix!r}, seen {counted(found.total, 'time')}:" if found.prefix else "with no prefix:")
-    show_table(([w.word, str(w.count), f"{w.probability:.4g}", bar(w.probability)] for w in found.words), "<><<")
+    seen = "" if found.total is None else f", seen {counted(found.total, 'time')}"
+    notify(f"after {found.prefix!r}{seen}:" if found.prefix else "with no prefix:")
+    show_table(
+        (
+            [w.word, "" if w.count is None else str(w.count), f"{w.probability:.4g}", bar(w.probability)]
+            for w in found.words
+        ),
+        "<><<",
+    )
     if found.rest:
         notify(f"all other words: {found.rest:.4g}")
 
@@ -72,7 +70,7 @@ def complete(
 
     Example: ngramstore complete "down to the ha"
     """
-    _refuse_beside(ctx, "mix", "model")
+    o.refuse_beside(ctx, "mix", "model")
     with database.open_mixture(mix) as source:
         found = source.complete(
             text,
@@ -111,8 +109,8 @@ def generate(
     Example: ngramstore generate "The ferry" -n 3 --max-words 25 --seed 1
     """
     request = keywords(generating)
-    _refuse_beside(ctx, "mix", "model")
-    _refuse_beside(ctx, "from_paths", "model", "db")
+    o.refuse_beside(ctx, "mix", "model")
+    o.refuse_beside(ctx, "from_paths", "model", "db")
     if from_paths and (mix or database.tags):
         raise ArgumentError("--from makes a model of its own, so it cannot be used with --mix or --tag")
     if not from_paths and (settings, reading) != (o.NewModel(), ReadOptions()):

@@ -1,17 +1,19 @@
 """Commands that judge text."""
 
 import math
+import re
+import shlex
 import sys
 from itertools import islice
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from ngramstore import ArgumentError, Perplexity, PerplexityError, Score
 from ngramstore.cli import options as o
 from ngramstore.cli.groups import Without
 from ngramstore.cli.learning import show_failures
-from ngramstore.cli.output import counted, show, show_json, show_table
+from ngramstore.cli.output import counted, notify, show, show_json, show_table
 from ngramstore.core.declarations import keywords
 from ngramstore.core.json_form import listing
 from ngramstore.inputs.options import ReadOptions
@@ -21,6 +23,7 @@ _LINES_PER_CALL = 50_000
 
 def score(
     *,
+    ctx: Context,
     texts: Annotated[
         list[str] | None, Argument(metavar="TEXT", help="Sentences; else each line of standard input.")
     ] = None,
@@ -29,6 +32,7 @@ def score(
     no_eos: Annotated[bool, Option("--no-eos", help="The text need not end a sentence.")] = False,
     explain: Annotated[bool, Option("--explain", help="Show each token's probability and matched length.")] = False,
     encoding: o.Encoding = None,
+    mix: o.Mix = None,
     database: o.ModelToRead,
     json: o.Json = False,
 ) -> None:
@@ -42,7 +46,8 @@ def score(
         raise ArgumentError("give the sentences as arguments, or pipe them in, one a line")
     lines = iter(texts) if texts and texts != ["-"] else stdin_lines(encoding)
     scores: list[Score] = []
-    with database.open_model() as source:
+    o.refuse_beside(ctx, "mix", "model")
+    with database.open_mixture(mix) as source:
         while batch := list(islice(lines, _LINES_PER_CALL)):
             found = source.score_many(batch, smoothing=smoothing, bos=not no_bos, eos=not no_eos, explain=explain)
             if json:
@@ -73,10 +78,12 @@ def _show_scores(scores: list[Score], explain: bool) -> None:
 
 def perplexity(
     *,
+    ctx: Context,
     paths: Annotated[list[str], Argument(metavar="PATH", help="Files, folders, archives, or - for standard input.")],
     smoothing: o.Smoothing = "kneser-ney",
     each: Annotated[bool, Option("--each", help="Print a line of JSON for each file or record instead.")] = False,
     reading: Annotated[ReadOptions, Without({"tag_fields", "time_field"})],
+    mix: o.Mix = None,
     database: o.ModelToRead,
     json: o.Json = False,
 ) -> None:
@@ -85,7 +92,8 @@ def perplexity(
     Example: ngramstore perplexity examples/harbour.txt
     """
     failures: tuple[str, ...] = ()
-    with database.open_model() as source:
+    o.refuse_beside(ctx, "mix", "model")
+    with database.open_mixture(mix) as source:
         try:
             result = source.perplexity(
                 paths, smoothing=smoothing, each=show_json if each else None, **keywords(reading)
@@ -103,3 +111,24 @@ def _show_perplexity(result: Perplexity) -> None:
     )
     unknown = counted(result.unknown, "unknown word")
     show(f"perplexity {overall} over {counted(result.tokens, 'token')}; {known} without the {unknown}")
+
+
+def tune(
+    *,
+    paths: Annotated[list[str], Argument(metavar="HELD_OUT", help="Text that is like what you will score.")],
+    members: Annotated[list[str], Option("--mix", metavar="NAME", help="A model or a snapshot. Give two or more.")],
+    reading: Annotated[ReadOptions, Without({"name_field", "tag_fields", "time_field"})],
+    database: Annotated[o.Reading, Without({"timeout", "model"})],
+    json: o.Json = False,
+) -> None:
+    """Find the weights under which a mixture has the lowest perplexity.
+
+    Example: ngramstore tune examples/harbour.txt --mix default --mix chat
+    """
+    with database.open_mixture([re.sub(r"(=[\d.]+)?$", "=1", member, count=1) for member in members]) as source:
+        found = source.tune(paths, **keywords(reading))
+    if json:
+        show_json(found)
+        return
+    show(shlex.join(part for name, weight in found.weights.items() for part in ("--mix", f"{name}={weight:.4g}")))
+    notify(f"perplexity {found.perplexity:.6g}")
