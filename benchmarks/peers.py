@@ -1,5 +1,6 @@
 """The peers, each given its best case: text that is already tokenised."""
 
+import shlex
 import shutil
 import sys
 
@@ -8,9 +9,10 @@ from benchmarks import timing
 KENLM_PROGRAMS = all(map(shutil.which, ("lmplz", "build_binary", "query")))
 
 
-def kenlm_build(tokens, order=4):
+def kenlm_build(tokens, order=4, *options):
     """Leaves the model beside the tokens, as .arpa and .binary."""
-    script = f'lmplz -o {order} -S 1G -T "$1.tmp" < "$1" > "$1.arpa" && build_binary "$1.arpa" "$1.binary"'
+    estimate = f'lmplz -o {order} -S 1G -T "$1.tmp" {shlex.join(options)} < "$1" > "$1.arpa"'
+    script = f'{estimate} && build_binary "$1.arpa" "$1.binary"'
     return timing.process("sh", "-c", script, "sh", tokens)
 
 

@@ -2,7 +2,7 @@
 
 from benchmarks import peers
 from benchmarks.report import Result
-from benchmarks.timing import command
+from benchmarks.timing import OUR_PROGRAM, command, process
 
 
 def addition(work):
@@ -35,4 +35,16 @@ def arpa(work):
     yield Result(f"Export ARPA, {size} MB", ours.seconds, "KenLM's lmplz", theirs.seconds, 0.5, 1.5)
 
 
-JOBS = [addition, rebuild, arpa]
+def importing(work):
+    if not peers.KENLM_PROGRAMS:
+        return
+    size = work.large or work.small
+    work.kenlm_build(size)
+    path, output = f"{work.tokenised(work.sets[size])}.arpa", work.folder / "imported"
+    ours, theirs = process(*OUR_PROGRAM, "import", path, "-o", output), process("build_binary", path, output)
+    output.unlink()
+    yield Result(f"Import ARPA, {size} MB model", ours.seconds, "KenLM's build_binary", theirs.seconds, 0.25, 1)
+    yield Result("The same, peak memory", ours.megabytes, "KenLM's", theirs.megabytes, None, None, "MB")
+
+
+JOBS = [addition, rebuild, arpa, importing]
