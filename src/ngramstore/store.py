@@ -101,6 +101,27 @@ class Store:
             self.model(name)
         return mixture
 
+    def import_model(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        model: str = "default",
+        order: int | None = None,
+        tokenizer: str = "whitespace",
+        lowercase: bool = False,
+        encoding: str | None = None,
+        replace: bool = False,
+    ) -> Model:
+        """Make a model from markovify's JSON or complete SRILM counts. Without text it is counts-only."""
+        from ngramstore.maintenance.importing import Import
+
+        target = self._stored(model, RequestedSettings(order, tokenizer, lowercase))
+        Import(target, replace).run(os.fspath(path), encoding)
+        if replace:
+            self._source.discard(model)
+            self._database.after_forget()
+        return self.model(model)
+
     def models(self) -> list[ModelInfo]:
         """Every model, in order of name."""
         if self._opened is None:

@@ -42,6 +42,7 @@ _COMMANDS = {
     "models": "inspecting.models",
     "export": "inspecting.export",
     "serve": "serving.serve",
+    "import": "importing.import_model",
     "copy": "managing.copy",
     "rebuild": "managing.rebuild",
     "drop": "managing.drop",
