@@ -123,15 +123,26 @@ class Model(Mixture):
         tags: Sequence[str] = (),
         time: Moment | None = None,
         split: str | None = None,
+        clean: Sequence[str] = (),
+        skip: Sequence[str] = (),
     ) -> IngestReport:
         """Add one string, or replace the source of that name. Blank text is skipped."""
-        return self.learn_many([Text(text, name, tags, time)], split=split)
+        return self.learn_many([Text(text, name, tags, time)], split=split, clean=clean, skip=skip)
 
-    def learn_many(self, texts: Iterable[str | Text], *, split: str | None = None) -> IngestReport:
+    def learn_many(
+        self,
+        texts: Iterable[str | Text],
+        *,
+        split: str | None = None,
+        clean: Sequence[str] = (),
+        skip: Sequence[str] = (),
+    ) -> IngestReport:
         """Add many strings, each as its own source, far faster than one at a time."""
         from ngramstore.sources.strings import learn
 
-        return learn(self._stored, [texts] if isinstance(texts, str) else texts, split)
+        return learn(
+            self._stored, [texts] if isinstance(texts, str) else texts, ReadOptions(split=split, clean=clean, skip=skip)
+        )
 
     def forget(
         self,

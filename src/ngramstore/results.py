@@ -21,6 +21,8 @@ class IngestReport:
     failures: tuple[str, ...] = ()
     forgotten: int = 0
     """Records that were left out because they had been forgotten."""
+    broken: int = 0
+    """Records and lines that `skip_broken` passed over."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from typer import Argument, Exit, Option
 
 from ngramstore import IngestError, IngestReport, InputError, NotFoundError
 from ngramstore.cli import options as o
-from ngramstore.cli.groups import Without
+from ngramstore.cli.groups import Only, Without
 from ngramstore.cli.output import counted, notify, progress_bar, show, show_json
 from ngramstore.core.declarations import keywords
 from ngramstore.errors import Message
@@ -26,7 +26,8 @@ def show_report(report: IngestReport, json: bool) -> None:
         if report.failures:
             parts.append(f"{len(report.failures):,} failed")
         size = f" ({counted(report.sentences, 'sentence')}, {counted(report.tokens, 'token')})"
-        show(f"sources: {', '.join(parts) or 'none'}{size * bool(report.tokens)}")
+        broken = f"; {report.broken:,} broken and passed over" * bool(report.broken)
+        show(f"sources: {', '.join(parts) or 'none'}{size * bool(report.tokens)}{broken}")
 
 
 def show_failures(failures: tuple[str, ...]) -> None:
@@ -83,7 +84,7 @@ def learn(
     *,
     text: Annotated[str, Argument(metavar="TEXT", help="What to learn.")],
     settings: o.NewModel,
-    split: o.Split = None,
+    reading: Annotated[ReadOptions, Only({"split", "clean", "skip"})],
     name: Annotated[str | None, Option("--name", metavar="NAME", help="A name to replace or forget it by.")] = None,
     tag: o.Tags = None,
     time: o.Time = None,
@@ -96,8 +97,10 @@ def learn(
     """
     with database.open() as store:
         target = store.model(database.model, create=True, lazy=True, **keywords(settings))
-        report = target.learn(text, name=name, tags=tag or (), time=time, split=split)
-    if report.skipped:
+        report = target.learn(
+            text, name=name, tags=tag or (), time=time, split=reading.split, clean=reading.clean, skip=reading.skip
+        )
+    if report.skipped and not (text.strip() and (reading.clean or reading.skip)):
         raise InputError("the text is blank, so there is nothing to learn")
     show_report(report, json)
 

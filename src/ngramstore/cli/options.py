@@ -122,7 +122,6 @@ Mix = Annotated[
     ),
 ]
 
-Split = Annotated[str | None, typer_option(declarations(ReadOptions)["split"])]
 Encoding = Annotated[str | None, typer_option(declarations(ReadOptions)["encoding"])]
 Smoothing = Annotated[str, typer_option(declarations(GenerateOptions)["smoothing"])]
 SmoothingIfAny = Annotated[str | None, typer_option(declarations(GenerateOptions)["smoothing"])]

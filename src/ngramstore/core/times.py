@@ -67,7 +67,7 @@ def _only_reading(text: str) -> datetime:
     # JavaScript's GMT+0100 is east of Greenwich, where dateutil would follow POSIX and go west.
     text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)|(?<=\d) \([^()]*\)$", " ", text)
     # With two defaults, a date that lacks its day or month has two readings too.
-    one = parse(text, default=datetime(2000, 1, 1), tzinfos=_offset)
+    one: datetime = parse(text, default=datetime(2000, 1, 1), tzinfos=_offset)
     other = parse(text, default=datetime(2004, 3, 3), tzinfos=_offset, dayfirst=not text[:4].isdigit())
     if one != other:
         raise ValueError(text)

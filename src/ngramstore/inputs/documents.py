@@ -1,22 +1,28 @@
 """Reads a file as documents: the whole file as one, or each of its records."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ngramstore.core.extras import require_parquet
+from ngramstore.core.notices import log
 from ngramstore.core.times import stored_time
 from ngramstore.errors import ArgumentError, InputError, marked, option
 from ngramstore.inputs import fields
-from ngramstore.inputs.fields import Field, Located
+from ngramstore.inputs.fields import Condition, Field, Located, spelled
+from ngramstore.inputs.not_prose import refuse_what_is_not_prose
 from ngramstore.inputs.options import FORMATS, ReadOptions
+from ngramstore.inputs.sieve import Sieve
 from ngramstore.inputs.streams import COMPRESSED, Content, lines
 from ngramstore.inputs.walk import STDIN, BinaryFile, File, read_errors
-from ngramstore.text.blocks import stream_blocks, text_blocks
+from ngramstore.text.blocks import text_blocks
 from ngramstore.text.characters import printable
 from ngramstore.text.sentences import Block
+
+_DAY_AND_MONTH = re.compile(r"\s*\d\d?[./-]\d\d?[./-]\d")
 
 
 class Record(NamedTuple):
@@ -40,17 +46,32 @@ def opened(file: File, options: ReadOptions, tokenizer: str) -> Iterator["Reader
             suffix = os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix
         kind = options.format or {"ndjson": "jsonl", "tab": "tsv"}.get(suffix[1:], suffix[1:])
         kind = kind if kind in FORMATS else "text"
-        if kind == "text" and file.named and (options.field or options.describing_fields):
+        if (
+            kind == "text"
+            and file.named
+            and (options.field or options.column or options.where or options.describing_fields)
+        ):
             what = "nothing says" if file.path == STDIN else "its name does not say"
             raise InputError(
                 f"{what} that it has fields; give {option('--format', 'csv')}, tsv, json, jsonl or parquet"
             )
+        if options.column and kind in ("json", "jsonl", "parquet"):
+            raise InputError(f"has named fields; choose one with {option('--field', ...)}, not {option('--column')}")
         split = options.split_for(tokenizer)
         recipe = [split, options.codec.name] + ([] if kind == "text" else [kind, options.field or ""])
-        content = Content(stream, options, "\n".join(recipe))
+        content = Content(stream, options, "\n".join(recipe + options.recipe))
         if kind != "parquet" and content.is_binary(strict=not file.named):
             raise BinaryFile
+        if options.format is None:
+            refuse_what_is_not_prose(content.opening, kind)
         yield Reader(content, kind, options, split)
+        if count := content.broken.count:
+            first = content.broken.first.partition(";")[0]
+            what = "record" if kind != "text" else "line"
+            name = "standard input" if file.path == STDIN else file.name
+            log.warning(
+                "%s: passed over %s broken %s; %s", name, f"{count:,}", what + "s" * (count > 1), printable(first)
+            )
 
 
 class Reader:
@@ -60,42 +81,61 @@ class Reader:
         self.split = split
         self._kind = kind
         self._options = options
+        self._sieve = Sieve(options)
 
     def blocks(self) -> Iterator[Block]:
         """The whole file's text."""
         if not self.has_records:
-            return stream_blocks(self.content.text(), self.split)
+            return self._sieve.blocks(self.content.text(), self.split)
         return text_blocks((text for record in self.records() for text in record.texts), self.split)
 
     def records(self) -> Iterator[Record]:
         options = self._options
         described = options.describing_fields
-        rows = self._rows([options.field, *described] if options.field else described)
+        conditions = [Condition.parse(condition) for condition in options.where]
+        others = described + [condition.field.path for condition in conditions]
+        path = str(options.column) if options.column else options.field
+        broken = self.content.broken
+        rows = self._rows([path, *others] if path else others)
         sample = list(islice(rows, fields.SAMPLE_RECORDS))
         if not sample:
+            if broken.count:
+                raise InputError(f"has only broken records: {broken.first}")
             return
-        text = Field(options.field or fields.only_text_field(sample))
+        text = Field(path or fields.only_text_field(sample, self._kind in ("csv", "tsv")))
         name, time = (Field(path) if path else None for path in (options.name_field, options.time_field))
         tags = {label: Field(path) for label, path in (options.tag_fields or {}).items()}
         located: Iterable[Located] = chain(sample, rows)
-        if keys := fields.shared_list(text.path, described):
+        if keys := fields.shared_list(text.path, others):
             located = ((place, item) for place, record in located for item in fields.one_item_each(record, keys))
+        tested = [condition.field for condition in conditions]
+        kept = failed = 0
         for number, (place, record) in enumerate(located, 1):
             try:
+                if conditions and False in [condition.holds(record) for condition in conditions]:
+                    continue
+                kept += 1
                 texts = [value if type(value) is str else _as_text(value) for value in text.values(record)]
                 if not described:
-                    yield Record(str(number), texts, [], None, place)
+                    yield Record(str(number), self._sieve.texts(texts), [], None, place)
                     continue
                 key, moment = (_single(field, record, bool(texts), sample) if field else None for field in (name, time))
                 labels = [
-                    f"{label}:{_as_label(value)}" for label, field in tags.items() for value in _filled(field, record)
+                    f"{label}:{spelled(value)}" for label, field in tags.items() for value in _filled(field, record)
                 ]
                 if key is not None or not name:
-                    key = _as_label(key) if name else str(number)
-                    yield Record(key, texts, labels, None if moment is None else stored_time(moment), place)
-            except (InputError, ArgumentError) as error:
-                raise InputError(f"{place}: {marked(error)}") from None
-        for field in (text, *tags.values()):
+                    when = None if moment is None else _time(moment, options.time_format, place)
+                    yield Record(spelled(key) if name else str(number), self._sieve.texts(texts), labels, when, place)
+            except _Unskippable:
+                raise
+            except InputError as error:
+                if not broken.skip:
+                    raise InputError(f"{place}: {marked(error)}") from None
+                broken.met(f"{place}: {marked(error)}")
+                failed += 1
+        if failed and failed >= kept:
+            raise InputError(f"has only broken records: {broken.first}")
+        for field in (*tested, text, *tags.values()) if kept else tested:
             if not field.found:
                 raise fields.no_such_field(field.path, fields.field_names(sample))
 
@@ -108,10 +148,28 @@ class Reader:
         if self._kind in ("csv", "tsv"):
             from ngramstore.inputs.delimited import delimited_records
 
-            return delimited_records(lines(self.content.text()), self._kind == "tsv", wanted)
-        from ngramstore.inputs.json_records import json_records
+            text = lines(self.content.marked_text())
+            return delimited_records(text, self._kind == "tsv", wanted, not self._options.column, self.content.broken)
+        from ngramstore.inputs.json_records import json_lines, json_records
 
-        return json_records(self.content.text())
+        if self._kind == "jsonl" and self._options.skip_broken:
+            return json_lines(lines(self.content.marked_text()), self.content.broken)
+        return json_records(self.content.marked_text(), self.content.broken)
+
+
+class _Unskippable(InputError):
+    """The record is sound, and the options are at fault."""
+
+
+def _time(moment: Any, time_format: str | None, place: str) -> str:
+    try:
+        return stored_time(moment, time_format)
+    except ArgumentError as error:
+        fault = marked(error) + f", or give {option('--time-format', ...)}" * (time_format is None)
+        # Skipping these would quietly lose the first twelve days of each month, or all the others.
+        if _DAY_AND_MONTH.match(str(moment)):
+            raise _Unskippable(f"{place}: {fault}") from None
+        raise InputError(fault) from None
 
 
 def _filled(field: Field, record: Any) -> list[Any]:
@@ -130,9 +188,3 @@ def _as_text(value: Any) -> str:
     if isinstance(value, bytes):
         raise InputError(f"the field holds bytes, not text; choose another with {option('--field', ...)}")
     return str(value)
-
-
-def _as_label(value: Any) -> str:
-    # A column of ids with one null in it comes out of pandas as floats.
-    label = printable(str(value).strip())
-    return label[:-2] if label.endswith(".0") and label[:-2].isdigit() else label

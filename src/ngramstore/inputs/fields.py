@@ -13,7 +13,7 @@ MAX_RECORD_CHARS = 256_000_000
 Located = tuple[str, Any]
 """A record, after the words that say where it is: `line 7`."""
 
-_NUMBER_OR_DATE = re.compile(r"[\d\s.,:/+\-%TZ]*|true|false", re.IGNORECASE)
+NUMBER_OR_DATE = re.compile(r"[\d\s.,:/+\-%TZ]*|true|false", re.IGNORECASE)
 
 
 def folded(name: str) -> str:
@@ -108,13 +108,14 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
-def only_text_field(sample: list[Located]) -> str:
+def only_text_field(sample: list[Located], is_table: bool = False) -> str:
     """The one field that holds text. Numbers and dates are not text."""
     leaves = [leaf for _, record in sample for leaf in _leaves(record)]
-    texts = {path for path, value in leaves if isinstance(value, str) and not _NUMBER_OR_DATE.fullmatch(value)}
+    texts = {path for path, value in leaves if isinstance(value, str) and not NUMBER_OR_DATE.fullmatch(value)}
     if len(texts) != 1:
+        otherwise = f", or with {option('--column')} if there is no header" * is_table
         raise InputError(
-            f"holds records; choose the text with {option('--field')}. Its fields are: {field_names(sample)}"
+            f"holds records; choose the text with {option('--field')}{otherwise}. Its fields are: {field_names(sample)}"
         )
     return texts.pop()
 

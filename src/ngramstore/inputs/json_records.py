@@ -5,43 +5,73 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ngramstore.errors import InputError
+from ngramstore.inputs.broken import UNDECODED, Broken, undecoded
 from ngramstore.inputs.fields import MAX_RECORD_CHARS, Located
 
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
 _LONGEST_CUT_VALUE = 16  # an error this near the buffer's end may only mean that more text is to come
 
 
-def json_records(pieces: Iterable[str]) -> Iterator[Located]:
+def json_lines(lines: Iterable[str], broken: Broken) -> Iterator[Located]:
+    """A line at a time, so that a broken one costs no other."""
+    for number, line in enumerate(lines, 1):
+        if UNDECODED in line:
+            broken.met(undecoded(number))
+        elif text := line.strip("\ufeff, \t\n"):
+            try:
+                record = json.loads(text)
+            except (RecursionError, ValueError) as error:
+                broken.met(_fault(number, error))
+                continue
+            for item in record if isinstance(record, list) else [record]:
+                yield f"line {number}", item
+
+
+def json_records(pieces: Iterable[str], broken: Broken | None = None) -> Iterator[Located]:
     """Each value at the top level, or each item of an array there."""
     decode = json.JSONDecoder().raw_decode
     stream = iter(pieces)
+    broken = broken or Broken(skip=False)
+    indent: int | None = 0
+    """Of the record in hand, if it starts its line."""
     text, position, line = "", 0, 1
     in_array = ended = False
     while True:
         gap = _BETWEEN_RECORDS.match(text, position)
         start = gap.end() if gap else position
         line += text.count("\n", position, start)
+        if (edge := text.rfind("\n", position, start)) >= 0:
+            indent = start - edge - 1
+        elif indent is not None:
+            indent += start - position
         position = start
         if position < len(text):
             if text[position] == ("]" if in_array else "["):
                 in_array = not in_array
-                position += 1
+                position, indent = position + 1, None
                 continue
             try:
                 record, end = decode(text, position)
                 if ended or end < len(text) - _LONGEST_CUT_VALUE:
-                    yield f"line {line}", record
+                    if not broken.skip or text.find(UNDECODED, position, end) < 0:
+                        yield f"line {line}", record
+                    else:
+                        broken.met(undecoded(line))
                     line += text.count("\n", position, end)
-                    position = end
+                    position, indent = end, None
                     continue
-            except json.JSONDecodeError as error:
-                if ended or (error.pos < len(text) - _LONGEST_CUT_VALUE and "Unterminated" not in error.msg):
-                    at = line + text.count("\n", position, error.pos)
-                    where = f" on line {at}" if at > line + 1 else ""
-                    reason = error.msg.removesuffix(" at").removesuffix(" starting")
-                    raise _broken(line, reason + where) from None
-            except (RecursionError, ValueError):
-                raise _broken(line, "it is nested too deeply, or holds too long a number") from None
+            except (RecursionError, ValueError) as error:
+                if ended or not _may_be_cut(error, len(text)):
+                    fault = _fault(line, error, position)
+                    if in_array and indent is None:  # nothing shows where the next record starts
+                        raise InputError(fault) from None
+                    following = re.compile(rf"\n(?=[ \t]{{0,{indent or 0}}}[^\s}},])").search(text, position)
+                    if following or ended or not broken.skip:
+                        broken.met(fault)
+                        end = following.start() if following else len(text)
+                        line += text.count("\n", position, end)
+                        position, in_array = end, in_array and following is not None
+                        continue
         elif ended:
             if in_array:
                 raise InputError(f"ends on line {line} with its array still open; was it cut short?")
@@ -57,5 +87,15 @@ def json_records(pieces: Iterable[str]) -> Iterator[Located]:
         text, position = "".join(held), 0
 
 
-def _broken(line: int, reason: str) -> InputError:
-    return InputError(f"line {line} starts a record that is not valid JSON ({reason}); mend or delete it")
+def _may_be_cut(error: Exception, length: int) -> bool:
+    return isinstance(error, json.JSONDecodeError) and (
+        error.pos >= length - _LONGEST_CUT_VALUE or "Unterminated" in error.msg
+    )
+
+
+def _fault(line: int, error: Exception, start: int = 0) -> str:
+    reason = "it is nested too deeply, or holds too long a number"
+    if isinstance(error, json.JSONDecodeError):
+        at = line + error.doc.count("\n", start, error.pos)
+        reason = error.msg.removesuffix(" at").removesuffix(" starting") + f" on line {at}" * (at > line + 1)
+    return f"line {line} starts a record that is not valid JSON ({reason}); mend or delete it"

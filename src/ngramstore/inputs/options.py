@@ -52,9 +52,7 @@ class ReadOptions:
         str | None, Described("text, csv, tsv, json, jsonl or parquet, where the file's name does not say.", "KIND")
     ] = None
     field: Annotated[str | None, Described("The field that holds the text, such as messages[].content.", "PATH")] = None
-    column: Annotated[int | None, Described("The column that holds the text, from 1, if there is no header.", "N")] = (
-        None
-    )
+    column: Annotated[int | None, Described("The text's column, from 1, in a file with no header.", "N")] = None
     where: Annotated[
         Sequence[str], Described("Keep only such records; PATH!=VALUE keeps the others. Repeatable.", "PATH=VALUE")
     ] = ()

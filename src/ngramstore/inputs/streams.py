@@ -9,13 +9,15 @@ from typing import IO, Any
 
 import webencodings
 
-from ngramstore.errors import InputError, marked, option
+from ngramstore.errors import InputError, marked
+from ngramstore.inputs.broken import MARK_UNDECODED, UNDECODED, Broken, undecoded
 from ngramstore.inputs.fields import MAX_RECORD_CHARS
 from ngramstore.inputs.options import ReadOptions
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".tgz", ".tbz2", ".txz", ".tzst")
 READ_BYTES = 1 << 20
 _SAMPLE_BYTES = 8192
+_LINES_IN_PIECE = 4096
 _CONTROLS = dict.fromkeys([*range(9), *range(14, 27), *range(28, 32)])
 
 
@@ -29,7 +31,10 @@ class Content:
         self._hash = hashlib.sha256(recipe.encode(errors="backslashreplace") + b"\0")
         self._head = stream.read(_SAMPLE_BYTES)
         self._wide = self._head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE))
+        self._may_skip = bool(recipe) and not options.skip_broken  # lines to score have no such option
         self.size = 0
+        self.broken = Broken(options.skip_broken)
+        self.opening: str = self._decoder("replace").decode(self._head)
 
     def pieces(self) -> Iterator[bytes]:
         piece, self._head = self._head or self._stream.read(READ_BYTES), b""
@@ -46,14 +51,29 @@ class Content:
 
     def is_binary(self, strict: bool) -> bool:
         """Whether it opens with NUL among other junk. `strict` is for files that nobody named."""
-        sample = self._decoder("replace").decode(self._head)
+        sample = self.opening
         controls = len(sample) - len(sample.translate(_CONTROLS))
         junk = "\ufffd" in sample or controls >= len(sample) * (0.05 if strict else 0.25)
         return sample.startswith("%PDF-") or ("\0" in sample and junk)
 
     def text(self) -> Iterator[str]:
         """The text in pieces, with every kind of line end as a newline."""
-        decoder = self._decoder("strict")
+        return self._decoded_lines() if self.broken.skip else self.marked_text()
+
+    def _decoded_lines(self) -> Iterator[str]:
+        held: list[str] = []
+        for number, line in enumerate(lines(self.marked_text()), 1):
+            if UNDECODED in line:
+                self.broken.met(undecoded(number))
+            held.append("\n" if UNDECODED in line else line)
+            if len(held) == _LINES_IN_PIECE:
+                yield "".join(held)
+                held = []
+        yield "".join(held)
+
+    def marked_text(self) -> Iterator[str]:
+        """The same for a reader of records, which must itself pass over those that hold `UNDECODED`."""
+        decoder = self._decoder(MARK_UNDECODED if self.broken.skip else "strict")
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         line = 1
         try:
@@ -65,10 +85,10 @@ class Content:
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)
-            raise InputError(
-                f"line {line} is not valid {getattr(error, 'encoding', 'text')}; "
-                f"name the file's encoding with {option('--encoding')}, such as {option('--encoding', 'latin-1')}"
-            ) from None
+            fault = undecoded(line, getattr(error, "encoding", "text"))
+            if self._may_skip:
+                Broken(skip=False).met(fault)
+            raise InputError(fault) from None
 
     def _decoder(self, errors: str) -> Any:
         codec = self._options.codec

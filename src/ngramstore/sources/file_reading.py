@@ -1,7 +1,8 @@
 """What the files of one ingest share, whether they are read whole or as records."""
 
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ngramstore.db.sources import SourceRow, SourceTable, inside
 from ngramstore.errors import InputError
@@ -27,6 +28,7 @@ class FileReading:
         self.walked = walk.report
         self.time = time
         self.bytes_read = 0
+        self.broken = 0
         self._bytes_in_all = sum(file.size for file in walk.found)
         self._options = options
         self._progress = progress
@@ -41,8 +43,11 @@ class FileReading:
         if not self.known:
             self.batch.tokenising.expect(self._bytes_in_all)
 
-    def open(self, file: File) -> AbstractContextManager[Reader]:
-        return opened(file, self._options, self.writer.settings.tokenizer)
+    @contextmanager
+    def open(self, file: File) -> Iterator[Reader]:
+        with opened(file, self._options, self.writer.settings.tokenizer) as reader:
+            yield reader
+        self.broken += reader.content.broken.count
 
     def refuse_to_empty(self, name: str) -> None:
         """A failed download or export looks like this, and must not take away what was learned."""

@@ -22,6 +22,7 @@ from ngramstore.sources.stored_model import StoredModel
 from ngramstore.sources.strings import generated_name
 from ngramstore.sources.whole_files import read_whole
 from ngramstore.text.names import checked
+from ngramstore.text.patterns import SlowPattern
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,16 @@ class FileIngest:
                 self._reading.show_progress(0)
             writer.commit(writer.look(lambda table: sync.vanished(table, self._folders, self._is_own, walked)))
         report = combined(writer.report, IngestReport(skipped=walked.skipped, failures=tuple(walked.failures)))
-        report = replace(report, failures=tuple(dict.fromkeys(report.failures)))
+        report = replace(report, broken=self._reading.broken, failures=tuple(dict.fromkeys(report.failures)))
         if report.failures:
             raise IngestError(report)
         if not (report.added or report.replaced or report.unchanged or report.removed or report.forgotten):
             skipped = f" ({report.skipped} skipped as empty, hidden, binary or excluded)" if report.skipped else ""
-            raise InputError(f"found no text to learn{skipped}; check the paths")
+            options = self._request.options
+            filters = [
+                f" and {option(flag)}" for flag, on in (("--where", options.where), ("--skip", options.skip)) if on
+            ]
+            raise InputError(f"found no text to learn{skipped}; check the paths{''.join(filters)}")
         return report
 
     def _is_own(self, host: str | None) -> bool:
@@ -84,6 +89,8 @@ class FileIngest:
         name = self._request.name or (generated_name("stdin") if file.path == STDIN else file.name)
         try:
             self._read(file, checked("source name", name))
+        except SlowPattern:
+            raise
         except (OSError, InputError, ArgumentError) as error:
             if self._batch.files.pop(name, None):
                 self._batch.sources = {

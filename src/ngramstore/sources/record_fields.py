@@ -1,6 +1,7 @@
 """The options by which a file's records became sources, and whether others may take their place."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
@@ -17,10 +18,26 @@ class RecordFields:
     tag_fields: dict[str, str]
     time_field: str | None
     split: str
+    column: int | None = None
+    clean: Sequence[str] = ()
+    skip: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for keyword in ("clean", "skip"):
+            object.__setattr__(self, keyword, tuple(sorted(set(getattr(self, keyword)))))
 
     @classmethod
     def of(cls, options: ReadOptions, split: str) -> Self:
-        return cls(options.field, options.name_field, dict(options.tag_fields or {}), options.time_field, split)
+        return cls(
+            options.field,
+            options.name_field,
+            dict(options.tag_fields or {}),
+            options.time_field,
+            split,
+            options.column,
+            options.clean,
+            options.skip,
+        )
 
     @classmethod
     def stored(cls, file: RecordFile) -> Self | None:
@@ -33,6 +50,9 @@ class RecordFields:
         """For a message."""
         values = {
             "--field": self.field,
+            "--column": self.column,
+            "--clean": self.clean,
+            "--skip": self.skip,
             "--name-field": self.name_field,
             "--time-field": self.time_field,
             "--tag-field": self.tag_fields,
@@ -54,7 +74,8 @@ class RecordFields:
         same_tags = [(label, folded(path)) for label, path in sorted(self.tag_fields.items())] == [
             (label, folded(path)) for label, path in sorted(earlier.tag_fields.items())
         ]
-        return same_tags and self.split == earlier.split and _same(self.field, earlier.field)
+        same_text = all(getattr(self, key) == getattr(earlier, key) for key in ("split", "column", "clean", "skip"))
+        return same_tags and same_text and _same(self.field, earlier.field)
 
 
 def _same(path: str | None, other: str | None) -> bool:

@@ -7,6 +7,7 @@ from ngramstore.core.texts import Text
 from ngramstore.core.times import stored_time
 from ngramstore.errors import ArgumentError
 from ngramstore.inputs.options import ReadOptions
+from ngramstore.inputs.sieve import Sieve
 from ngramstore.results import IngestReport
 from ngramstore.sources.batch import Batch, PendingSource, text_digest
 from ngramstore.sources.batch_writer import BatchWriter
@@ -20,23 +21,24 @@ def generated_name(kind: str) -> str:
     return f"{kind}-{os.urandom(10).hex()}"
 
 
-def learn(stored: StoredModel, texts: Iterable[str | Text], split: str | None) -> IngestReport:
-    options = ReadOptions(split=split)
+def learn(stored: StoredModel, texts: Iterable[str | Text], options: ReadOptions) -> IngestReport:
+    sieve = Sieve(options)
     writer = BatchWriter(stored)
     split = options.split_for(writer.settings.tokenizer)
     with writer.batch as batch:
         for item in texts:
             writer.commit_if_full()
-            batch.add(_pending(batch, item if isinstance(item, Text) else Text(item), split))
+            batch.add(_pending(batch, item if isinstance(item, Text) else Text(item), split, sieve))
         writer.commit()
     return writer.report
 
 
-def _pending(batch: Batch, item: Text, split: str) -> PendingSource:
+def _pending(batch: Batch, item: Text, split: str, sieve: Sieve) -> PendingSource:
     if not isinstance(item.text, str):
         raise ArgumentError(f"text to learn must be a str or a Text, not {type(item.text).__name__}")
     name = generated_name("text") if item.name is None else checked("source name", item.name)
     tags = checked_all("tag", item.tags)
     time = None if item.time is None else stored_time(item.time)
-    chunks = batch.tokenise_soon(text_blocks([item.text], split))
-    return PendingSource(name, "text", text_digest([item.text], split), chunks, dict.fromkeys(tags, False), time)
+    texts = sieve.texts([item.text])
+    chunks = batch.tokenise_soon(text_blocks(texts, split))
+    return PendingSource(name, "text", text_digest(texts, split), chunks, dict.fromkeys(tags, False), time)
