@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from ngramstore.text.joining import Joiner, Opening
@@ -44,12 +44,50 @@ def test_sound_prose_comes_back_as_it_was():
         ('_Good_ night!" said he.', '"_Good_ night!" said he.'),
         ("Stop!’ Alice said.", "‘Stop!’ Alice said."),
         ("(a [b) c", "(a [b]) c"),
-        ("a) b”", "a b"),
+        ("dog) b”", "dog b"),
+        ("(see g(y", "(see g(y))"),
         ("「猫だ。", "「猫だ。」"),
     ],
 )
 def test_quotes_and_brackets_are_mended(broken, mended):
     assert rejoined(broken) == [mended]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "type !vote to join",
+        "use /kick on him",
+        "it rained :c",
+        "run `du -sh` there",
+        "~~maybe~~ never",
+        "I *truly* did, *more or less.*",
+        "so g(y) grows (as h(y) does).",
+        'she is 5\'9" now, and grew 3" since',
+        '"I am 30" is all he said (on page 12).',
+        "2) no",
+        "tea w/ lemon / milk and/or honey",
+        "yay 🎉🎉🎉 done👍",
+        "so...why",
+        "...so?",
+        "after %s seconds",
+        'like a parrot. "Same to you!" Cheers.',
+        "<!here> lunch :tada: :+1:",
+        'he wrote:"go home" and left (sadly :( I think)',
+        "it was 20$ in the '90s, no kiddin'.",
+        "他用g(y)说：“好”“走”了🎉🎉",
+    ],
+)
+def test_text_comes_back_as_it_was_typed(typed):
+    assert rejoined(typed) == [typed]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(["dog", "7", "é", "🎉", *"!?.,:;/*~%$+=<>@#&^|\\"]), max_size=5), st.integers(0, 5))
+def test_a_word_with_any_symbols_around_it_comes_back(parts, place):
+    typed = "so " + "".join([*parts[:place], "cat", *parts[place:]]) + " then"
+    assume("**" not in typed)  # that is a pair's half, which joining mends
+    assert rejoined(typed) == [typed]
 
 
 def test_a_prompt_stays_as_typed_and_its_quotes_are_closed():

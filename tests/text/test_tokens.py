@@ -5,11 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ngramstore.text.characters import normalise
-from ngramstore.text.tokens import Tokenizer, _word_pattern, literal
+from ngramstore.text.cutting import cut_words
+from ngramstore.text.tokens import Tokenizer, literal
 
 WHOLE = """don't don’t well-known 3.14 1,000 10:30 Mr. mrs. U.S. e.g. J. https://example.com/a?b=1&c=(2) www.example.org
 ann.lee+x@example.co.uk @name #tag <@123> <@!123> <#9> <:blob:456> :) :-( ;) <3 :smile: 👍🏽 👨‍👩‍👧 🇯🇵 1️⃣ नमस्ते snake_case
-AT&T ... -- -5 مرحبا Привет 한국어 'tis""".split()  # noqa: SIM905
+AT&T ... -- -5 مرحبا Привет 한국어 'tis !vote /kick :c ~~yes~~ *truly* g(y) 5'9" 2) w/ 🎉🎉🎉 so...why %s
+<!channel> :-1: :tada::+1: /dev/null --force M.Sc. ¯\\_(ツ)_/¯""".split()  # noqa: SIM905
 
 
 def tokens(text, kind="words", lowercase=False):
@@ -29,7 +31,9 @@ def test_these_are_one_token(token):
         ("well--no", "well -- no"),
         ("_very_ good", "_ very _ good"),
         ("so do I.", "so do I ."),
-        ("nice:)", "nice :)"),
+        ("(nice:) !vote, g(y).", "( nice:) !vote , g(y) ."),
+        ("[Ann]'s (2) $5", "[Ann]'s ( 2 ) $ 5"),
+        ("\ue000 \ue000, (\ue000).", "\ue000 \ue000 , ( \ue000 ) ."),
         ("猫がいる。OKだ", "猫 が い る 。 OK だ"),
         ("ไม้", "ไ ม้"),
         ("a\0b\x07c\u00a0d\u200be", "a b c d e"),
@@ -78,6 +82,10 @@ def test_a_querys_tokens_are_those_that_ingesting_gives(text, kind):
 
 
 @settings(max_examples=1000)
-@given(st.lists(st.sampled_from(["mr", "St", "I", "a", "J", "www", "dog", "12", *".,;!?\"'-"]), min_size=1, max_size=4))
+@given(
+    st.lists(
+        st.sampled_from(["mr", "St", "I", "a", "J", "www", "dog", "12", "--", *".,;:!?\"'-"]), min_size=1, max_size=5
+    )
+)
 def test_the_shortcut_for_plain_words_agrees_with_the_pattern(parts):
-    assert tokens("".join(parts)) == _word_pattern().findall("".join(parts))
+    assert tokens("".join(parts)) == cut_words("".join(parts))

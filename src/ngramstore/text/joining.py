@@ -1,6 +1,6 @@
 """Joins tokens back into prose: spacing by script, and quotes and brackets that balance."""
 
-from ngramstore.text.balancing import MARKS, Balance
+from ngramstore.text.balancing import MARKS, Balance, has_inner_marks
 from ngramstore.text.token_kinds import CURRENCY, DASH, DIGIT, HUGS_LEFT, HUGS_RIGHT, SPACED_DASHES, classify
 from ngramstore.text.tokens import literal
 
@@ -43,6 +43,8 @@ class Joiner(dict[str, str]):
             is_tight = bool(self._kinds[token] & HUGS_LEFT)
             if token in MARKS or self._kinds[token] & (HUGS_RIGHT | DASH | CURRENCY):
                 self._awkward.add(token)
+        if self._tokenizer == "words" and not token.isalnum() and has_inner_marks(token):
+            self._awkward.add(token)
         written = self[token] = written if is_tight else " " + written
         return written
 
@@ -78,12 +80,15 @@ class Joiner(dict[str, str]):
                 opens, spelling = balance.meet(token, before, after, unpaired=tokens.count(token) % 2 == 1)
                 if not opens:
                     closers.append((place, spelling))
-                if opens or kind & HUGS_RIGHT:
+                # In a script without spaces, none comes between one quotation and the next.
+                if opens or kind & HUGS_RIGHT or (before & HUGS_RIGHT and after >= 0 and tokens[place + 1] in MARKS):
                     hugging.append(place)
             elif kind & DASH and not (before | following) & SPACED_DASHES:
                 hugging += [place - 1, place]
             elif kind & HUGS_RIGHT or (kind & CURRENCY and following & DIGIT):
                 hugging.append(place)
+            else:
+                balance.pass_over(token)
         for place in hugging:
             if place + 1 < len(pieces):
                 pieces[place + 1] = pieces[place + 1].removeprefix(" ")

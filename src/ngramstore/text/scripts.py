@@ -1,5 +1,7 @@
 """What tokenising, splitting and joining must agree on about writing systems."""
 
+from functools import cache, lru_cache
+
 import regex
 
 SPACELESS = (
@@ -17,6 +19,9 @@ _TITLES = "mr mrs ms messrs mme mlle dr prof st mt jr sr sra capt col gen lt lie
 ABBREVIATIONS = frozenset([*_TITLES.split(), "vs", "viz", "cf", "vol", "pp"])
 """Their full stop belongs to them, in any letter case, and ends no sentence."""
 
+DEGREE = r"(?:Ph\.D|Ed\.D|LL\.[BDM]|[BMD]\.(?:Sc|Ed|Eng|Phil))"
+"""A pattern for academic degrees, whose last full stop belongs to them too."""
+
 STOPS = "।॥؟۔։።፧។။།‼⁇⁈⁉"
 """Marks beside . ! and ? that end a sentence when a space follows."""
 
@@ -24,5 +29,11 @@ WIDE_STOPS = "。！？｡"
 """Marks that end a sentence with no space after them."""
 
 
+@cache
+def _spaceless() -> regex.Pattern[str]:
+    return regex.compile(f"[{SPACELESS}]")
+
+
+@lru_cache(maxsize=1 << 14)
 def is_spaceless(character: str) -> bool:
-    return character >= "\u0e00" and bool(regex.match(f"[{SPACELESS}]", character))
+    return character >= "\u0e00" and bool(_spaceless().match(character))

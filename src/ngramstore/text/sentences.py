@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from ngramstore.text.scripts import ABBREVIATIONS, STOPS, WIDE_STOPS, is_spaceless
+from ngramstore.text.scripts import ABBREVIATIONS, DEGREE, STOPS, WIDE_STOPS, is_spaceless
 
 SPLITS = ("sentences", "prose", "lines")
 OPENING_LINES = 1000
@@ -20,6 +20,8 @@ _ANY_STOP = re.compile(
     rf"([.!?…{STOPS}{WIDE_STOPS}][.!?…{STOPS}{WIDE_STOPS}]*)([{_CLOSERS}]*)(?=([^\S\n]*)_?([\s\S]?))"
 )
 _WORD = re.compile(r"\w*")
+_DEGREE = re.compile(rf"\b{DEGREE}$")
+_SPACED_LETTERS = re.compile(r"(?<![^\s(])([^\W\d])\.[^\S\n][^\W\d]\.")
 _CONTEXT = 16
 
 
@@ -85,7 +87,8 @@ def sentence_ends(text: str) -> list[int]:
         elif not space or following in ",;:.)":
             continue
         elif stop == "." and not closers:
-            if not _is_abbreviation(text[max(0, end - _CONTEXT) : end - 1], following, end <= _CONTEXT):
+            before = text[max(0, end - _CONTEXT) : end - 1]
+            if not (_is_abbreviation(before, following, end <= _CONTEXT) or _is_spaced_out(text, end, following)):
                 ends.append(end)
         elif following in "—–" and stop != ".":
             # A dash after a question or a cry leads to the words that report it, unless a capital follows.
@@ -114,11 +117,19 @@ def _is_abbreviation(before: str, following: str, opens_text: bool) -> bool:
     word = backwards[0][::-1].lstrip("_").lower() if backwards else ""
     if word in ABBREVIATIONS:
         return True
-    if word == "etc":
+    if word == "etc" or ("." in before[-5:] and _DEGREE.search(before)):
         return not following.isupper()
     if word == "no":
         return following.isdigit()
     return (len(word) == 1 or word.isdigit()) and bool(_short_form().match("\n" * opens_text + before))
+
+
+def _is_spaced_out(text: str, end: int, following: str) -> bool:
+    """Whether the full stop before `end` is inside an abbreviation such as `z. B.`, or ends one in mid-sentence."""
+    found = _SPACED_LETTERS.match(text, end - 2)
+    if not found and following.islower():
+        found = _SPACED_LETTERS.match(text, end - 5)
+    return found is not None and found[1].islower()
 
 
 def _goes_on(text: str, previous_end: int, match: re.Match[str]) -> bool:

@@ -16,7 +16,7 @@ _OF_WORDS = DIGIT | REPORTS | WORD | LOWER | ELIDES
 @cache
 def _patterns(for_plain_word: bool) -> list[tuple[int, regex.Pattern[str]]]:
     rules = {
-        HUGS_LEFT | HUGS_RIGHT: rf"[{SPACELESS}{WIDE_PUNCTUATION}]|/$",
+        HUGS_LEFT | HUGS_RIGHT: rf"[{SPACELESS}{WIDE_PUNCTUATION}]",
         HUGS_LEFT | PAUSE: rf"(?:[.,;:!?،؛{STOPS}]|\.+|…+)$",
         STOP: rf"[.!?{STOPS}]$",
         HUGS_LEFT: r"(?:[%‰™®]|°[CF]?)$",
@@ -28,7 +28,7 @@ def _patterns(for_plain_word: bool) -> list[tuple[int, regex.Pattern[str]]]:
         DASH: r"(?:-{2,}|—+)$",
         WORD: r"['’]?[\p{L}\p{N}]",
         LOWER: r"\p{Ll}",
-        ELIDES: r"(?i)(?:\w{2,}s|\w{2,}in|o|an|wi|th|ha|i)$",
+        ELIDES: r"(?i)(?:\w{2,}s|\w{2,}in|o|ol|an|wi|th|ha|i)$",
         SPACED_DASHES: rf"[\p{{L}}--[\p{{Latin}}{SPACELESS}]]",
     }
     return [

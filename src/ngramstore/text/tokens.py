@@ -14,43 +14,37 @@ from ngramstore.core.arrays import Array, placed
 from ngramstore.core.settings import Settings
 from ngramstore.core.vocabulary import Vocabulary
 from ngramstore.text.characters import clean, normalise
-from ngramstore.text.scripts import ABBREVIATIONS, LETTER, SPACELESS, WIDE_PUNCTUATION
+from ngramstore.text.cutting import CHARACTER, MARKER, cut_words
+from ngramstore.text.scripts import ABBREVIATIONS
 
 SPACE = "<space>"
 MAX_TOKEN_BYTES = 255
-_CHARACTER = r"[\U0001F1E6-\U0001F1FF]{2}|\X"  # flags come first, or a run of them takes quadratic time
-_MARKER = r"\\*<(?:/?s|unk)>"
-_LITERAL_MARKER = re.compile(_MARKER)
+_LITERAL_MARKER = re.compile(MARKER)
 _CAPITAL_UNKNOWN = re.compile(r"(?<!\S)(?=\\*<UNK>(?!\S))")
 _BLANK_LINES = re.compile("\n\n+")
 _PLAIN_WORD = re.compile(r"[A-Za-z0-9]+(?:[-'][A-Za-z0-9]+)*")
-_PLAIN_MARKS = ',;!?"'
+_PLAIN_MARKS = ',;:!?"'
 # Most pieces of a text are repeats, so each is tokenised once. This is roughly what keeping one costs.
 _RECENT_PIECES = 8192
 _BYTES_PER_PIECE = 200
 _BYTES_PER_CHARACTER = 4
 
 
-@cache
-def _word_pattern() -> regex.Pattern[str]:
-    in_url = rf"""[^()<>"“”‘’«»{WIDE_PUNCTUATION}]"""
-    joint = r"['’.\-‐‑·׳״]|_+|(?<=\d)[,:/](?=\d)|(?<=\p{Lu})&(?=\p{Lu})"
-    titles = "|".join(sorted(ABBREVIATIONS))
-    alternatives = [
-        r"[\p{Han}\p{Hiragana}](?=[\p{Han}\p{Hiragana}])",  # only for speed: the last rule would give the same
-        rf"(?i:(?:https?|ftp)://|www\.)(?:{in_url}|\({in_url}{{0,200}}\))+(?<![.,;:!?'*_\]}}])",
-        rf"(?={LETTER})[{LETTER}_.+\-]{{1,64}}@[{LETTER}\-]{{1,63}}(?:\.[{LETTER}\-]{{1,63}})+",
-        rf"(?:(?i:{titles})\.|(?:[\p{{L}}--[{SPACELESS}]]\.){{2,6}}|[\p{{Lu}}--I]\.)(?![{LETTER}.])",
-        rf"(?:[A-Z](?:\+\+|#)|°[CF]|^\.[A-Za-z]+)(?![{LETTER}+])",
-        rf"(?i:['’](?:tis|twas|twere|twill|twould|em|ud|un))(?!{LETTER})",
-        rf"(?:(?<!{LETTER})[@#]_*|^-(?=\d)|(?<![\w.)])\.(?=\d))?(?=[\p{{L}}\p{{N}}]){LETTER}+(?:(?:{joint}){LETTER}+)*(?:-$)?",
-        rf"[@#][{SPACELESS}][{SPACELESS}{LETTER}_]*",
-        rf"<(?:@[!&]?|#)\w+>|<a?:\w+:\d+>|<t:\d+(?::\w)?>|(?<!\\){_MARKER}|^:[a-z][a-z0-9_+\-]*:",
-        rf"(?:^[:;=]['\-]?(?:\)+|\(+|[DPpOo/|*\]\[3])|:-?(?:\)+|\(+)$|^</?3|^\^_*\^)(?!{LETTER})",
-        r"\.{2,}|-{2,}|_+|\*+|—+|…+|={2,}|#{2,}|<{2,}|>{2,}",
-        _CHARACTER,
-    ]
-    return regex.compile("|".join(alternatives), regex.V1)
+def _cut_plain(text: str) -> str | None:
+    """What `cut_words` gives for a plain word with plain marks around it, far more quickly. None for other text."""
+    word = text.rstrip(_PLAIN_MARKS)
+    if word[-1:] == "." and len(word) > 2 and word[:-1].lstrip('"').lower() not in ABBREVIATIONS and word[-3] != '"':
+        word = word[:-1]
+    if text[len(word) : len(word) + 1] == '"' and word[-1:].isdigit():
+        return None  # it may be inches
+    if _PLAIN_WORD.fullmatch(word):
+        return " ".join([word, *text[len(word) :], ""])
+    if word[:1] == '"' and _PLAIN_WORD.fullmatch(word, 1):
+        return " ".join(['"', word[1:], *text[len(word) :], ""])
+    head, dash, tail = text.partition("--")
+    if dash and "." not in head and (before := _cut_plain(head)) and (after := tail and _cut_plain(tail)) is not None:
+        return f"{before}-- {after}"
+    return None
 
 
 def _within_limit(tokens: Iterable[str]) -> Iterator[str]:
@@ -84,13 +78,8 @@ class Tokenizer:
         text = piece.lower() if self.lowercase else piece
         if self.kind != "chars" and text.isascii() and text.isalnum() and len(text) <= MAX_TOKEN_BYTES:
             return text + " "
-        if self.kind == "words" and len(text) * 4 <= MAX_TOKEN_BYTES:
-            # The pattern would give the same for a plain word with plain marks after it, but far more slowly.
-            word = text.rstrip(_PLAIN_MARKS)
-            if word[-1:] == "." and len(word) > 2 and word[:-1].lower() not in ABBREVIATIONS:
-                word = word[:-1]
-            if _PLAIN_WORD.fullmatch(word):
-                return " ".join([word, *text[len(word) :], ""])
+        if self.kind == "words" and len(text) * 4 <= MAX_TOKEN_BYTES and text.isascii() and (plain := _cut_plain(text)):
+            return plain
         if not (text.isascii() and text.isprintable()):
             text = normalise(piece)
             text = clean(text.lower() if self.lowercase else text)
@@ -98,9 +87,9 @@ class Tokenizer:
 
     def _cut(self, part: str) -> list[str]:
         if self.kind == "words":
-            tokens = _word_pattern().findall(part)
+            tokens = cut_words(part)
         elif self.kind == "chars":
-            tokens = [*(part if part.isascii() else regex.findall(_CHARACTER, part)), SPACE]
+            tokens = [*(part if part.isascii() else regex.findall(CHARACTER, part)), SPACE]
         else:
             tokens = [part]
         if len(part) * 4 > MAX_TOKEN_BYTES and max(map(len, tokens)) * 4 > MAX_TOKEN_BYTES:
