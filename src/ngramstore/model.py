@@ -42,11 +42,12 @@ from ngramstore.results import (
 from ngramstore.scoring.scorer import Scorer
 from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.names import checked, checked_all
+from ngramstore.text.rules import RULES
 
 _ALL = 1 << 30
 
 
-def describe(state: ModelState, size_on_disk: int) -> ModelInfo:
+def describe(state: ModelState, size_on_disk: int, outdated: int = 0) -> ModelInfo:
     return ModelInfo(
         name=state.name,
         order=state.settings.order,
@@ -61,7 +62,14 @@ def describe(state: ModelState, size_on_disk: int) -> ModelInfo:
         ngrams=tuple(totals.ngrams for totals in state.totals),
         discounts=tuple(map(discounts, state.totals)),
         database_bytes=size_on_disk,
+        outdated=outdated,
     )
+
+
+def describe_stored(connection: Connection, state: ModelState) -> ModelInfo:
+    from ngramstore.db.sources import SourceTable  # it loads SQLAlchemy, which generating does without
+
+    return describe(state, connection.size_on_disk(), SourceTable(connection, state.id).count_older_than(RULES))
 
 
 class Model(Mixture):
@@ -233,10 +241,16 @@ class Model(Mixture):
         """Settings and sizes."""
         if isinstance(self._source, Snapshot):
             return describe(self._source.index.state, self._source.size)
-        if self._source.tags:
-            size = self._whole.read(lambda connection, _: connection.size_on_disk())
-            return self._source.read_rows(self.name, lambda state, _: describe(state, size))
-        return self._stored.read(lambda connection, state: describe(state, connection.size_on_disk()))
+        if tags := self._source.tags:
+            from ngramstore.sources.selection import Selection
+
+            def measure(connection: Connection, state: ModelState) -> tuple[int, int]:
+                rows = Selection([], list(tags)).find(connection, state.id).rows
+                return connection.size_on_disk(), sum(row.rules < RULES for row in rows)
+
+            size, outdated = self._whole.read(measure)
+            return self._source.read_rows(self.name, lambda state, _: describe(state, size, outdated))
+        return self._stored.read(describe_stored)
 
     def counts(self, prefix: str = "", *, start: bool = False) -> dict[str, int]:
         """How often each word follows exactly this prefix, with no back-off."""

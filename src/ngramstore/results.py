@@ -57,6 +57,7 @@ class ModelInfo:
     ngrams: tuple[int, ...]
     discounts: tuple[tuple[float, float, float], ...]
     database_bytes: int
+    outdated: int = 0
 
 
 @dataclass(frozen=True, slots=True)

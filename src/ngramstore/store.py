@@ -16,7 +16,7 @@ from ngramstore.index.snapshot import Snapshot, is_snapshot, only_a_snapshot
 from ngramstore.index.source import IndexSource
 from ngramstore.inputs.options import Paths
 from ngramstore.mixture import Mixture
-from ngramstore.model import Model, describe
+from ngramstore.model import Model, describe_stored
 from ngramstore.results import CheckReport, ForgetReport, ModelInfo, Progress, Upgrade
 from ngramstore.sources.stored_model import StoredModel
 from ngramstore.text.names import checked
@@ -127,7 +127,7 @@ class Store:
         if self._opened is None:
             return [self.model().info()]
         return self._database.read(
-            lambda connection: [describe(state, connection.size_on_disk()) for state in models.every(connection)]
+            lambda connection: [describe_stored(connection, state) for state in models.every(connection)]
         )
 
     def drop(self, name: str) -> None:

@@ -110,7 +110,15 @@ def test_everything_is_kept_and_can_be_forgotten_exactly(old, cli):
     assert_holds(old, EVERYTHING, 3)
     with Store(old) as store:
         model = store.model()
-        assert model.learn("A dog is barking.", name="first").unchanged == 1
+        fresh = store.model("fresh", create=True, order=3)
+        fresh.learn_many(
+            ["the tide is out", "the ferry is late", "gulls cry", "the gulls sleep", "A dog is barking.", "猫 <s>"]
+        )
+        assert model.score("the gulls cry") == fresh.score("the gulls cry")
+        outdated = model.info().outdated
+        assert outdated == model.info().sources
+        assert model.learn("A dog is barking.", name="first").replaced == 1
+        assert model.info().outdated == outdated - 1
         assert model.forget(tags=["user:al"]).removed == 1
         assert model.forget("/tmp/corpus/tide.txt", all_hosts=True).removed == 1
         assert_holds(old, [TIDE, FERRY, BO, *STRINGS], 3)  # its twin remains

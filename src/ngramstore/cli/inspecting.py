@@ -99,6 +99,8 @@ def info(database: o.OneModel, json: o.Json = False) -> None:
         ["tokenizer", found.tokenizer + ", lowercase" * found.lowercase],
         *([key, f"{getattr(found, key):,}"] for key in ("revision", "sources", "sentences", "tokens", "vocabulary")),
     ]
+    if found.outdated:
+        rows.append(["outdated", f"{counted(found.outdated, 'source')} read by older rules; ingest the files again"])
     for n, (size, discounts) in enumerate(zip(found.ngrams, found.discounts, strict=True), 1):
         rows.append([f"{n}-grams", f"{size:,} (discounts {', '.join(f'{each:.3f}' for each in discounts)})"])
     show_table([*rows, ["on disk", f"{found.database_bytes / 1e6:,.1f} MB, for all models of the database"]], "<<")

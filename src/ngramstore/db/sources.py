@@ -29,7 +29,7 @@ class SourceRow(NamedTuple):
     text_id: int
     sentences: int
     tokens: int
-    rules: int = 1
+    rules: int
     """The version of the rules that cut its text into tokens."""
 
     @property
@@ -61,6 +61,7 @@ _NAMED = Keyed(_SOURCES, sources.c.name)
 _BETWEEN = _SOURCES.where(sources.c.name >= sa.bindparam("low"), sources.c.name < sa.bindparam("high"))
 _AT_OR_UNDER = at_or_under(_SOURCES, sources.c.name)
 _BEFORE = _SOURCES.where(sources.c.time < sa.bindparam("time"))
+_OUTDATED = sa.select(sa.func.count()).where(of_model(sources), sources.c.rules < sa.bindparam("rules"))
 _FILES_WITH = Keyed(_BY_INDEX.where(sa.text("kind = 'file'")), sources.c.digest)
 _RECORDS_OF = Keyed(_BY_INDEX.where(sources.c.file.is_not(None)), sources.c.file)
 _HOLDERS = Keyed(_BY_INDEX, sources.c.text_id)
@@ -97,6 +98,9 @@ class SourceTable(ModelRows):
 
     def before(self, time: str) -> list[SourceRow]:
         return list(map(SourceRow._make, self._run(_BEFORE, time=time)))
+
+    def count_older_than(self, rules: int) -> int:
+        return int(self._run(_OUTDATED, rules=rules)[0][0])
 
     def files_with(self, digests: Iterable[str]) -> list[SourceRow]:
         return list(map(SourceRow._make, self._for_keys(_FILES_WITH, digests)))

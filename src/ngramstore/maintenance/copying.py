@@ -97,9 +97,9 @@ class Copy:
         file_table = RecordFileTable(connection, state.id)
         chosen = {row.file for row in rows}
         files = {file.name: file for file in file_table.all() if file.name in chosen or not self.tags}
-        for name, kind, digest, file, host, time, text_id, *_ in rows:
+        for name, kind, digest, file, host, time, text_id, *_, rules in rows:
             source = PendingSource(
-                name, kind, digest, texts[text_id], tags.get(name, {}), time, file, host, keep_empty=True
+                name, kind, digest, texts[text_id], tags.get(name, {}), time, file, host, keep_empty=True, rules=rules
             )
             source.file_digest = files[file].digest if file in files else None
             batch.add(source)

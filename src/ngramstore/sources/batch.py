@@ -13,6 +13,7 @@ from ngramstore.db.sources import SourceRow, Tags
 from ngramstore.sources.record_fields import RecordFields
 from ngramstore.sources.tokenising import Tokenising
 from ngramstore.text.blocks import text_blocks
+from ngramstore.text.rules import RULES
 from ngramstore.text.sentences import Block
 
 # Roughly what a token costs when its batch is counted, and what a source's record costs meanwhile.
@@ -48,6 +49,7 @@ class PendingSource:
     fields: RecordFields | None = None
     earlier_copies: int = 0
     """For a record without an id, how many before it in its file have the same content."""
+    rules: int = RULES
 
     @property
     def origin(self) -> str:

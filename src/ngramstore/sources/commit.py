@@ -46,31 +46,41 @@ class Commit:
         different = [source for source in sources if not source.is_same_as(existing.get(source.name))]
         arriving = [each for each in different if each.keep_empty or each.name in existing or each.read_chunks()]
 
-        twins = Twins(self._table, self._files, [source for source in sources if source.file] + arriving)
+        reread = [
+            replace(source, time=source.time or row.time, host=row.host)
+            for source in unchanged
+            if (row := existing[source.name]).rules < source.rules
+        ]
+        current = [source for source in unchanged if existing[source.name].rules >= source.rules]
+
+        twins = Twins(self._table, self._files, [source for source in current if source.file] + arriving + reread)
         tags_and_times = TagsAndTimes(self._table, existing)
         arriving = tags_and_times.inherit(arriving, twins, batch)
         moving = [
             replace(source, time=source.time or existing[source.name].time)
-            for source in twins.misplaced(unchanged, existing)
+            for source in twins.misplaced(current, existing)
         ]
-        placed = arriving + moving
+        placed = arriving + reread + moving
         leaving = [*removed.values(), *(existing[source.name] for source in placed if source.name in existing)]
+        following = twins.outdated(placed, {row.name for row in leaving})
+        placed += following.values()
+        leaving += following
         change = SourceChange(self._connection, self._state, leaving, placed, twins.to_share_with(placed))
         if placed or leaving:
             batch.free_tokenizer()
             change.run(batch, memory, progress, counting)
         retagged = tags_and_times.retag(unchanged + arriving)
-        retimed = tags_and_times.retime(unchanged, {source.name for source in moving})
+        retimed = tags_and_times.retime(unchanged, {source.name for source in placed})
         files.delete_unused(removed.values())
         if placed or leaving or retagged or retimed:
             model_writes.save(self._connection, self._state)
 
         replaced = sum(source.name in existing for source in arriving)
-        rows = change.rows[: len(arriving)]
+        rows = change.rows[: len(arriving) + len(reread)]
         return IngestReport(
             added=len(arriving) - replaced,
-            replaced=replaced,
-            unchanged=len(unchanged),
+            replaced=replaced + len(reread),
+            unchanged=len(current),
             removed=len(removed),
             duplicates=sum(row.name in change.duplicates for row in rows),
             skipped=len(different) - len(arriving),

@@ -10,6 +10,7 @@ from ngramstore.sources.batch import FileRead, PendingSource, text_digest
 from ngramstore.sources.file_reading import FileReading
 from ngramstore.text.blocks import text_blocks
 from ngramstore.text.names import checked, checked_all
+from ngramstore.text.rules import RULES
 
 _RECORDS_BETWEEN_CHECKS = 1024
 
@@ -20,7 +21,11 @@ def read_records(reading: FileReading, file: File, name: str, read: FileRead, is
     known = (
         {}
         if is_new
-        else dict(reading.writer.look(lambda table: [(r.name, r.digest) for r in table.records_of([name])]))
+        else dict(
+            reading.writer.look(
+                lambda table: [(r.name, r.digest) for r in table.records_of([name]) if r.rules >= RULES]
+            )
+        )
     )
     given: Tags = dict.fromkeys(read.tags, False)
     if name in reading.known:  # it was one source until now, and its records keep that one's tags

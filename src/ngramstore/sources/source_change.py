@@ -50,12 +50,13 @@ class SourceChange:
 
     def _place(self, source: PendingSource) -> SourceRow:
         if twin := self._twins.get(source.twin_key):
-            text = twin.text_id, twin.sentences, twin.tokens
+            text = twin.text_id, twin.sentences, twin.tokens, twin.rules
             if twin.text_id in self._held:
                 self.duplicates.add(source.name)
         else:
             chunks = source.read_chunks()
-            text = self._store(source.name, chunks), sum(c.sentences for c in chunks), sum(c.tokens for c in chunks)
+            sentences, tokens = sum(c.sentences for c in chunks), sum(c.tokens for c in chunks)
+            text = self._store(source.name, chunks), sentences, tokens, source.rules
         row = SourceRow(
             source.name, source.kind, source.digest, source.file, source.host, source.time or self._now, *text
         )

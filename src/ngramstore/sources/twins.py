@@ -1,7 +1,8 @@
 """Identical files count once. They share one stored text or, as files of records, one for each record."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Container, Hashable, Iterable, Mapping
+from dataclasses import replace
 
 from ngramstore.db.record_files import RecordFileTable
 from ngramstore.db.sources import SourceRow, SourceTable
@@ -48,4 +49,18 @@ class Twins:
     def to_share_with(self, arriving: list[PendingSource]) -> dict[Hashable, SourceRow]:
         """A record that is itself being placed anew may still share its text with a stranger, so it is no guide."""
         moving = {source.name for source in arriving if source.file}
-        return {source.twin_key: row for source in arriving for row in self.of(source) if row.name not in moving}
+        return {
+            source.twin_key: row
+            for source in arriving
+            for row in self.of(source)
+            if row.name not in moving and row.rules >= source.rules
+        }
+
+    def outdated(self, placed: list[PendingSource], settled: Container[str]) -> dict[SourceRow, PendingSource]:
+        """The twins that older rules read, each with what replaces it. They must follow, or they would count again."""
+        return {
+            row: replace(source, name=row.name, file=row.file, host=row.host, time=row.time)
+            for source in placed
+            for row in self.of(source)
+            if row.rules < source.rules and row.name not in settled
+        }

@@ -20,7 +20,7 @@ def read_whole(reading: FileReading, file: File, name: str, read: FileRead) -> N
     old = reading.known.get(name)
     kind = "text" if file.path == STDIN else "file"
     source = PendingSource(name, kind, "", [], dict.fromkeys(read.tags, False), reading.time, host=read.host)
-    if old and file.rereadable:
+    if old and old.rules >= source.rules and file.rereadable:
         with reading.open(file) as reader:
             source.digest = reader.content.digest()
     if old and source.digest == old.digest:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ngramstore.core.settings import Settings
 from ngramstore.core.stored_tokens import Packer
+from ngramstore.text.rules import RULES
 from ngramstore.text.sentences import Block, split_sentences
 from ngramstore.text.tokens import Tokenizer
 
@@ -24,7 +25,7 @@ class PackedChunk(NamedTuple):
 
 
 def block_digest(settings: Settings, block: Block) -> int:
-    recipe = f"{settings.tokenizer} {settings.lowercase} {block.wrapped} {block.punctuated}\n"
+    recipe = f"{RULES} {settings.tokenizer} {settings.lowercase} {block.wrapped} {block.punctuated}\n"
     return int.from_bytes(hashlib.sha256((recipe + block.text).encode(errors="surrogatepass")).digest()[:8]) >> 1
 
 
