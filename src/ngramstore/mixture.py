@@ -2,6 +2,7 @@
 
 import copy
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Self, TypeVar, Unpack
@@ -12,7 +13,7 @@ from ngramstore.core.arrays import Array
 from ngramstore.core.sampling import check_temperature
 from ngramstore.core.smoothing import SMOOTHINGS
 from ngramstore.errors import ArgumentError, GenerationError, at_least, one_of, option
-from ngramstore.formats.target import Output
+from ngramstore.formats.target import Output, writing
 from ngramstore.generation.generator import Generator
 from ngramstore.generation.options import GenerateArguments, GenerateOptions
 from ngramstore.index.members import Members
@@ -21,7 +22,7 @@ from ngramstore.inputs.options import Paths, ReadArguments, ReadOptions
 from ngramstore.query import completion, lookups
 from ngramstore.query.bans import bans
 from ngramstore.query.blend import Blend, blend_of
-from ngramstore.results import Completion, Explanation, Perplexity, Prediction, Score, Tuning
+from ngramstore.results import Completion, Explanation, FilterReport, Perplexity, Prediction, Score, Tuning
 from ngramstore.scoring.lines import line_scorer
 from ngramstore.scoring.mixed import scorer_of
 from ngramstore.scoring.sentences import CHARS_PER_TOKEN, score_many, score_one, size_of
@@ -198,6 +199,32 @@ class Mixture:
         run.run(Walk(paths, options, self._source.files), options)
         weights, perplexity = best_weights(10 ** np.hstack(tables))
         return Tuning(dict(zip(self._names, weights.tolist(), strict=True)), perplexity)
+
+    def filter(
+        self,
+        path: str | os.PathLike[str],
+        output: Output,
+        *,
+        max_perplexity: float | None = None,
+        min_perplexity: float | None = None,
+        smoothing: str = "kneser-ney",
+        split: str | None = None,
+        encoding: str | None = None,
+        format: str | None = None,
+        field: str | None = None,
+        column: int | None = None,
+    ) -> FilterReport:
+        """Copy the records or lines whose perplexity is within the bounds, unchanged, to a path or a binary stream."""
+        from ngramstore.inputs.walk import Walk
+        from ngramstore.scoring.filtering import Filter
+
+        one_of("--smoothing", smoothing, SMOOTHINGS)
+        job = Filter(lambda texts: self.score_many(texts, smoothing=smoothing), min_perplexity, max_perplexity)
+        options = ReadOptions(split=split, encoding=encoding, format=format, field=field, column=column)
+        walk = Walk(path, options, self._source.files)
+        tokenizer = self._source.read(self._names, lambda indexes: indexes[0].tokenizer.kind)
+        with writing(output, self._source.files) as stream:
+            return job.run(walk, options, tokenizer, stream)
 
     def export(self, output: Output, *, format: str | None = None) -> None:
         """Write the mixture, statically interpolated, as an ARPA file or a snapshot."""

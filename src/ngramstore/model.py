@@ -4,7 +4,7 @@ Writing and reading files are imported where they are used: a process that only 
 without loading SQLAlchemy, which takes longer than the rest of its work.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
@@ -293,6 +293,14 @@ class Model(Mixture):
         stack = ExitStack()
         [index] = stack.enter_context(self._source.pinned(self._names))
         return Scorer(index, stack.close)
+
+    def tokenize(self, paths: Paths, **reading: Unpack[ReadArguments]) -> Iterator[str]:
+        """The sentences of files, read as `ingest` reads them, with a space between tokens as ARPA files spell them."""
+        from ngramstore.formats.tokenised import tokenised_sentences
+        from ngramstore.inputs.walk import Walk
+
+        options, info = ReadOptions(**reading), self.info()
+        return tokenised_sentences(Walk(paths, options, self._source.files), options, info.tokenizer, info.lowercase)
 
     def export(
         self,

@@ -197,6 +197,12 @@ class Tuning:
 
 
 @dataclass(frozen=True, slots=True)
+class FilterReport:
+    kept: int
+    dropped: int
+
+
+@dataclass(frozen=True, slots=True)
 class Upgrade:
     """The schema's versions. `before` is None if the database had no tables of ours."""
 

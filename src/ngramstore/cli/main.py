@@ -34,6 +34,8 @@ _COMMANDS = {
     "score": "scoring.score",
     "perplexity": "scoring.perplexity",
     "tune": "scoring.tune",
+    "filter": "pipelines.filter_file",
+    "tokenize": "pipelines.tokenize",
     "search": "searching.search",
     "count": "inspecting.count",
     "top": "inspecting.top",

@@ -31,14 +31,14 @@ class _Document:
 
     def result(self) -> Perplexity:
         sentences, tokens, unknown, log10, known_log10 = self.sums.tolist()
-        overall, known = _perplexity(log10, tokens), _perplexity(known_log10, tokens - unknown)
+        overall, known = perplexity_of(log10, tokens), perplexity_of(known_log10, tokens - unknown)
         return Perplexity(self.name, overall, known, log10, int(sentences), int(tokens), int(unknown))
 
 
 Batch = list[tuple[_Document, str]]
 
 
-def _perplexity(log10: float, tokens: float) -> float:
+def perplexity_of(log10: float, tokens: float) -> float:
     if not tokens:
         return math.nan
     return 10 ** (-log10 / tokens) if -log10 / tokens < 308 else math.inf
