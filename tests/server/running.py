@@ -26,25 +26,9 @@ class Answer(NamedTuple):
         assert all(phrase in self.json["error"] for phrase in phrases), self.body
 
 
-class Server:
-    def __init__(self, db, *flags, token="", warm_up=False):
-        self.db, self.port = str(db), free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
-        flags = ["--db", db, "--port", self.port, *flags, "--warm-up" if warm_up else "--no-warm-up"]
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "ngramstore", "serve", *map(str, flags)],
-            env={**os.environ, "NGRAMSTORE_TOKEN": token},
-            stdout=self._log,
-            stderr=self._log,
-        )
-        wait_until(lambda: self.process.poll() is not None or listening(self.port))
-        assert self.process.poll() is None, self.log
-
-    @property
-    def log(self):
-        self._log.seek(0)
-        return self._log.read()
+class Client:
+    def __init__(self, port):
+        self.port, self.url = port, f"http://127.0.0.1:{port}"
 
     def connect(self):
         return closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60))
@@ -61,6 +45,27 @@ class Server:
     def post(self, verb, body=None, headers=None, model="default"):
         data = body if isinstance(body, bytes) else json.dumps(body or {})
         return self.request("POST", f"/v1/models/{model}/{verb}", data, headers)
+
+
+class Server(Client):
+    def __init__(self, db, *flags, token="", warm_up=False):
+        super().__init__(free_port())
+        self.db = str(db)
+        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+        flags = ["--db", db, "--port", self.port, *flags, "--warm-up" if warm_up else "--no-warm-up"]
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "ngramstore", "serve", *map(str, flags)],
+            env={**os.environ, "NGRAMSTORE_TOKEN": token},
+            stdout=self._log,
+            stderr=self._log,
+        )
+        wait_until(lambda: self.process.poll() is not None or listening(self.port))
+        assert self.process.poll() is None, self.log
+
+    @property
+    def log(self):
+        self._log.seek(0)
+        return self._log.read()
 
     def close(self):
         self.process.terminate()

@@ -61,5 +61,6 @@ class Access:
             return Refusal(403, f"this server is read-only; start it with --allow-writes to {verb.name}")
         return None if is_trusted or verb.is_public else self.withheld(verb.name)
 
-    def verbs(self, is_trusted: bool) -> list[str]:
-        return [verb.name for verb in VERBS.values() if not self.refusal(verb, is_trusted)]
+    def verbs(self, is_trusted: bool, has_text: bool) -> list[str]:
+        allowed = [verb for verb in VERBS.values() if not self.refusal(verb, is_trusted)]
+        return [verb.name for verb in allowed if has_text or not verb.needs_text]

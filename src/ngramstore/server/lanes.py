@@ -20,8 +20,8 @@ _request = threading.local()
 
 
 def _divert_notice(record: logging.LogRecord) -> bool:
-    """A notice may quote a user's text, so it goes to that user and not to the log."""
-    notices = getattr(_request, "notices", None)
+    """A notice may quote a user's text, so it goes to that user. Only those about the connection go to the log."""
+    notices = None if record.module == "database" else getattr(_request, "notices", None)
     if notices is not None and record.levelno >= logging.WARNING:
         notices.append(record.getMessage())
     return notices is None
@@ -63,7 +63,8 @@ class Lane:
                 outcome.set_result(result)
 
         def job() -> None:
-            _request.notices = notices = []
+            notices: list[str] = []
+            _request.notices = notices
             try:
                 result: Any = work(), notices
             except Exception as error:

@@ -31,7 +31,11 @@ def description() -> dict[str, Any]:
         if isinstance(result, list):
             [key] = listing(name, [])
             items = schema_of(result[0])
-            schema = {"type": "object", "properties": {key: {"type": "array", "items": items}}, "required": [key]}
+            schema: dict[str, Any] = {
+                "type": "object",
+                "properties": {key: {"type": "array", "items": items}},
+                "required": [key],
+            }
         else:
             schema = schema_of(result)
         schema["properties"] |= more

@@ -26,11 +26,12 @@ class Service:
         self._access = Access(options, token)
         self._seconds = seconds = options.time_limit
         self._quick = Lane(store, _THREADS, seconds, "try again later")
+        self._scanning = Lane(with_own_cache(store), _THREADS, seconds, "ask for less, or try again later")
         self._slow = Lane(with_own_cache(store), _THREADS, seconds, "ask for less, or try again later")
         self._writing = Lane(store, 1, seconds, "the change may still be saved")
 
     def close(self) -> None:
-        for lane in (self._quick, self._slow, self._writing):
+        for lane in (self._quick, self._scanning, self._slow, self._writing):
             lane.close()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,7 +42,8 @@ class Service:
                 response = await self._call(path["model"], path["verb"], is_trusted, receive)
             else:
                 models, _ = await self._quick.run(self._models)
-                response = answer({**listing("models", models), "verbs": self._access.verbs(is_trusted)})
+                verbs = self._access.verbs(is_trusted, has_text=self._quick.store._opened is not None)
+                response = answer({**listing("models", models), "verbs": verbs})
         except Exception as error:
             response = failure(error, is_trusted)
         await response(scope, receive, send)
@@ -63,8 +65,12 @@ class Service:
         tags = None if verb.writes else keywords.pop("tags", None)
         if tags and not is_trusted:
             raise self._access.withheld("asking by tags", "tags")
-        is_slow = tags or len(body) > _QUICK_BODY_BYTES or verb.may_be_slow(keywords)
-        lane = self._writing if verb.writes else self._slow if is_slow else self._quick
+        if verb.writes:
+            lane = self._writing
+        elif len(body) > _QUICK_BODY_BYTES or verb.may_be_slow(keywords):
+            lane = self._slow
+        else:
+            lane = self._scanning if tags or verb.scans else self._quick
 
         def work() -> Any:
             if verb.name == "learn":

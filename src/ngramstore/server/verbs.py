@@ -17,7 +17,18 @@ _TAGS: Fields = {"tags": (list[str], [])}
 _PUBLIC = ("next", "complete", "generate", "reply", "score")
 _RANGES = {"top": (1, MAX_LISTED), "width": (0, MAX_WIDTH), "n": (0, MAX_SENTENCES)}
 # With any other option of generate, sentence after sentence may have to be thrown away.
-_NEVER_REJECTING = {"prompt", "n", "explain", "seed", "temperature", "smoothing", "top_k", "top_p", "context"}
+_NEVER_REJECTING = {
+    "prompt",
+    "message",
+    "n",
+    "explain",
+    "seed",
+    "temperature",
+    "smoothing",
+    "top_k",
+    "top_p",
+    "context",
+}
 _QUICK_SENTENCES, _QUICK_TEMPERATURE = 10, 2
 
 
@@ -34,13 +45,23 @@ class Verb:
     is_public: bool
 
     def may_be_slow(self, keywords: dict[str, Any]) -> bool:
-        if self.name != "generate":
-            return self.name in ("reply", "search", "top") or bool(keywords.get("ban_patterns"))
+        """Whether the request itself, and not the model's size, could keep the model's lock for long."""
+        if self.name not in ("generate", "reply"):
+            return bool(keywords.get("ban_patterns"))
         return (
             any(value for keyword, value in keywords.items() if keyword not in _NEVER_REJECTING)
             or keywords.get("n", 1) > (1 if keywords.get("explain") else _QUICK_SENTENCES)
             or keywords.get("temperature", 1) > _QUICK_TEMPERATURE
         )
+
+    @property
+    def scans(self) -> bool:
+        """Whether it may read through the whole corpus or all the counts."""
+        return self.name in ("search", "count", "top")
+
+    @property
+    def needs_text(self) -> bool:
+        return self.name in ("search", "reply")
 
 
 def check_limits(keywords: dict[str, Any]) -> None:
