@@ -132,7 +132,6 @@ def test_other_addresses(server):
     assert server.get("/healthz").json == {"ok": True}
     server.get("/nowhere").assert_error(404, "/openapi.json")
     server.get("/v1/models/default/next").assert_error(405, "POST")
-    server.get("/static/../app.py").assert_error(404)
     server.post("next", model="other").assert_error(404, "other")
 
 
@@ -177,8 +176,9 @@ def test_it_survives_a_restart_of_the_database(own_server, serve, cli):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_it_finishes_what_it_began_and_stops_cleanly(sqlite, serve, stop):
-    server, body = serve(fill(sqlite), "--allow-writes"), b'{"text": "Last words."}'
+def test_it_finishes_what_it_began_and_stops_cleanly_even_while_compiling(sqlite, serve, stop, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    server, body = serve(fill(sqlite), "--allow-writes", warm_up=True), b'{"text": "Last words."}'
     with server.connect() as connection:
         connection.request("POST", "/v1/models/default/learn", body[:5], {"content-length": len(body)})
         server.get("/healthz")

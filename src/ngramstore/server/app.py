@@ -20,7 +20,7 @@ from ngramstore.server.openapi import description
 from ngramstore.server.options import ServerOptions
 from ngramstore.server.responses import Refusal, answer, failure
 from ngramstore.server.service import Service
-from ngramstore.server.warm_up import compile_kernels
+from ngramstore.server.warm_up import warm_up
 
 _PAGE_HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -61,7 +61,7 @@ def application(store: Store, options: ServerOptions, token: str | None, owns_st
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         stop = threading.Event()
         if options.warm_up:
-            threading.Thread(target=compile_kernels, args=[stop]).start()
+            threading.Thread(target=warm_up, args=[stop]).start()
         try:
             yield
         finally:

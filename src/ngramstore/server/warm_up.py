@@ -1,16 +1,42 @@
 """Compiles the kernels as a server starts, so that no request has to."""
 
+import subprocess
+import sys
 import threading
 
 from ngramstore.core import kernels
 
+_SECONDS_BETWEEN_LOOKS = 0.05
+
+
+def warm_up(stop: threading.Event) -> None:
+    """Until a kernel is ready it is interpreted, or a request would wait for the compiler."""
+    undecided = {kernel: kernel.run for kernel in kernels.KERNELS if kernel.run == kernel._decide}
+    for kernel in undecided:
+        kernel.run = kernel.function
+    try:
+        # Another process fills the cache on disk: unlike a thread, it takes no turns from requests, and can be stopped.
+        with subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL) as compiler:
+            while compiler.poll() is None:
+                if stop.wait(_SECONDS_BETWEEN_LOOKS):
+                    compiler.kill()
+        compile_kernels(stop)
+    finally:
+        for kernel, run in undecided.items():
+            if kernel.run is kernel.function:
+                kernel.run = run
+
 
 def compile_kernels(stop: threading.Event) -> None:
-    """Requests are answered meanwhile, by the interpreter."""
+    if stop.is_set():
+        return
     from ngramstore.core.compiler import compiled
 
-    for kernel in list(kernels.KERNELS):
-        if stop.is_set():
-            return
-        kernel.run = compiled(kernel.function, kernel.parallel)
+    for kernel in kernels.KERNELS:
+        if not stop.is_set():
+            kernel.run = compiled(kernel.function, kernel.parallel)
     kernels.Kernel.compiling = True
+
+
+if __name__ == "__main__":
+    compile_kernels(threading.Event())
