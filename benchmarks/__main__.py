@@ -11,11 +11,11 @@ from contextlib import ExitStack, closing
 from importlib.metadata import version
 
 import ngramstore
-from benchmarks import corpus, exactness, peers, reading, report, survey, targets, writing
+from benchmarks import corpus, exactness, peers, reading, report, serving, survey, targets, writing
 from benchmarks.workspace import Workspace
 from tests import servers
 
-JOBS = {job.__name__: job for job in targets.JOBS + writing.JOBS + reading.JOBS + corpus.JOBS}
+JOBS = {job.__name__: job for job in targets.JOBS + writing.JOBS + reading.JOBS + corpus.JOBS + serving.JOBS}
 PARTS = [*JOBS, "exactness", "commands", "inputs", "formats"]
 
 
