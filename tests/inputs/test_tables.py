@@ -55,6 +55,7 @@ def test_a_table_with_no_header_is_read_by_column():
         ("1\tThe ferry left.\n2\tRain fell.\n", "1"),
         ("2026-01-01\thello\n2026-01-02\tgoodbye\n", None),
         ("ham\tSee you\nspam\tWin now\n", None),
+        ("1\tearly\n\n2\tlate\n\n3\tnever\n", "late"),
         ("Ada\nGrace\n", None),
     ],
 )
@@ -62,6 +63,12 @@ def test_a_row_of_data_is_never_taken_for_the_header(content, field):
     with pytest.raises(InputError) as refusal:
         read("a.tsv", content, field=field)
     assert "--column" in refusal.value.message.flags
+
+
+def test_bars_need_no_quoting_and_ragged_rows_are_no_single_column():
+    assert read("a.csv", 'a1|"Sit.\na2|Eat, now.\na3|"Go."\n', column=2)[0] == ['"Sit.', "Eat, now.", '"Go."']
+    with pytest.raises(InputError, match="needs quotes"):
+        read("a.csv", "Yes,1\nNo, thanks,2\nWell, yes, do,3\n", column=1)
 
 
 def test_columns_that_pandas_numbered_and_columns_of_one_name():

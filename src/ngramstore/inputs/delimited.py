@@ -8,7 +8,15 @@ from itertools import islice
 from ngramstore.errors import InputError
 from ngramstore.inputs.broken import UNDECODED, Broken, undecoded
 from ngramstore.inputs.fields import Located
-from ngramstore.inputs.table_layout import NULLS, ONE_COLUMN, Layout, csv, csv_reader, with_header, without_header
+from ngramstore.inputs.table_layout import (
+    NULLS,
+    ONE_COLUMN,
+    Layout,
+    csv,
+    csv_reader,
+    with_header,
+    without_header,
+)
 
 _OPENING_LINES = 200
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
@@ -46,11 +54,19 @@ def _column_names(layout: Layout) -> list[str]:
     return list(names) or [str(number) for number in range(1, layout.width + 1)]
 
 
+def _is_csv(opening: list[str], separator: str) -> bool:
+    try:
+        list(csv_reader(opening, separator, strict=True))
+    except csv.Error as error:
+        return "end of data" in str(error) and len(opening) > _OPENING_LINES
+    return True
+
+
 class _Rows:
     """The rows that are not empty, each with its line's number.
 
-    Tab-separated files are as often written with no quoting at all. In them a quote never joins lines that are each
-    a whole row, so how a row is cut does not depend on where in the file it stands.
+    Files with tabs, and some with bars, are as often written with no quoting. In them a quote never joins lines that
+    are each a whole row.
     """
 
     def __init__(self, opening: list[str], rest: Iterator[str], layout: Layout, tabs: bool, broken: Broken) -> None:
@@ -59,13 +75,14 @@ class _Rows:
         self._layout = layout
         self._broken = broken
         self._least = max((number for number, cell in enumerate(layout.header, 1) if cell), default=layout.width)
-        self._tabs = layout.separator == "\t" or (tabs and layout.separator == ONE_COLUMN)
-        self._may_lack_quoting = layout.separator in ("\t", ONE_COLUMN)
+        separator = layout.separator
+        header_is_quoted = bool(layout.header) and opening[layout.lines_above - 1].rstrip().endswith('"')
+        tabs = separator == "\t" or (tabs and separator == ONE_COLUMN)
+        self._may_lack_quoting = not header_is_quoted and (tabs or (separator == "|" and not _is_csv(opening, "|")))
         quoted = [[cell for cell in self._split(line) if '"' in cell] for line in opening if line.strip()]
         bare = any(cell[0] != '"' and cell[-1] != '"' for cells in quoted for cell in cells)
         wrapped = [any(map(_QUOTED.fullmatch, cells)) for cells in quoted]
-        header_is_quoted = bool(layout.header) and opening[layout.lines_above - 1].rstrip().endswith('"')
-        self._quotes_all = not self._tabs or header_is_quoted or (not bare and 2 * sum(wrapped) >= len(wrapped))
+        self._quotes_all = not self._may_lack_quoting or (not bare and 2 * sum(wrapped) >= len(wrapped))
         self._quotes_commas = not bare
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
@@ -108,7 +125,7 @@ class _Rows:
     def _quoted_row(self, taken: list[str]) -> list[str]:
         """The row that starts with the line in `taken`, to which its further lines are added."""
         rows = csv_reader(self._lines_of_row(taken), self._layout.separator, strict=True)
-        if not self._may_lack_quoting:
+        if not self._may_lack_quoting and self._layout.separator != ONE_COLUMN:
             return list(next(rows))
         plain = self._split(taken[0])
         try:
@@ -125,7 +142,7 @@ class _Rows:
         whole_rows = int(self._fits(self._split(taken[0])))
         while (line := self._next_line()) is not None:
             taken.append(line)
-            if self._tabs and line.strip():
+            if self._may_lack_quoting and line.strip():
                 whole_rows += self._fits(self._split(line))
                 if whole_rows > 1:
                     return

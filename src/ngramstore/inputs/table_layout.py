@@ -51,14 +51,16 @@ def without_header(opening: list[str], tabs: bool) -> Layout:
     readings = [((0.5, 1), Layout(ONE_COLUMN, 1, [], above))]
     for separator in "\t" if tabs else _SEPARATORS:
         ways = [list(csv_reader(lines, separator))]
-        if separator == "\t":  # it may have no quoting
-            ways.insert(0, [line.split("\t") for line in lines])
+        if separator in "\t|":  # it may have no quoting
+            ways.insert(0, [line.split(separator) for line in lines])
         for rows in ways:
             widths = Counter(len(row) for row in rows if "".join(row).strip())
             for width, alike in widths.items():
                 # A space after the mark makes it punctuation, more likely than not.
                 spaced = sum(line.count(separator + " ") for line in lines)
                 share = alike / widths.total() + (separator == "\t" and (tabs or 2 * alike > widths.total()))
+                if 1 not in widths:  # every line has cells, however ragged, so this is no single column
+                    share = max(share, 0.51)
                 if width > 1:
                     readings.append(((share, -spaced), Layout(separator, width, [], above)))
     return max(readings, key=itemgetter(0))[1]
@@ -82,8 +84,8 @@ def with_header(opening: list[str], tabs: bool, wanted: list[str]) -> Layout:
         first = next((row for row in filled.values() if len(row) == len(header)), header)
         raise InputError(
             f"has {separator.join(first)[:60]!r} where its header should be; if it has none, number the text's column "
-            f"with {option('--column', ...)}, and otherwise name it with {option('--field', ...)}. "
-            f"For prose, use {option('--format', 'text')}"
+            f"with {option('--column', ...)}. Otherwise delete any rows above the header, and name the column with "
+            f"{option('--field', ...)}. For prose, use {option('--format', 'text')}"
         )
     for name in wanted:
         if (twins := [folded(cell) for cell in header].count(folded(name))) == 0:
@@ -99,6 +101,9 @@ def _is_surely_header(rows: dict[int, list[str]], number: int, names: set[str]) 
     header = rows[number]
     cells = [cell for cell in header if cell not in NULLS]
     has_numbers = any(map(NUMBER_OR_DATE.fullmatch, cells))
+    alike = [at for at, row in rows.items() if at < number and len(row) == len(header) and sum(map(bool, row)) > 1]
+    if alike and has_numbers:
+        return False
     above = rows.get(number - 1, [])
     if len(above) == len(header) and sum(map(bool, above)) >= len(cells):
         is_title = min(rows) == number - 1 and not any(map(NUMBER_OR_DATE.fullmatch, filter(None, above)))
