@@ -111,10 +111,10 @@ def test_failures_are_spelled_for_each_front_end(scratch, cli):
     with pytest.raises(errors.IngestError) as caught:
         scratch.model(create=True).ingest("--old.txt")
     (failure,) = caught.value.report.failures
-    assert "--old.txt" in failure and failure.endswith("encoding='latin-1'") and caught.value.option == "encoding"
+    assert "--old.txt" in failure and failure.endswith("skip_broken=True") and caught.value.option == "encoding"
     outcome = cli("ingest", "./--old.txt", "--json")
     outcome.assert_error("--old.txt", "--encoding latin-1")
-    assert outcome.json["failures"][0].endswith("--encoding latin-1")
+    assert outcome.json["failures"][0].endswith("--encoding latin-1, or pass --skip-broken")
 
 
 def test_notices_are_spelled_for_each_front_end(caplog):
