@@ -16,10 +16,6 @@ _LONGEST = 100
 _ZONES = {"UT": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
 
-class UnclearTime(ArgumentError):
-    """A time that cannot be read, or can be read two ways, without its format."""
-
-
 def stored_time(moment: Moment, time_format: str | None = None) -> str:
     """The stored form of a Unix time, or of a date or time (UTC unless it says otherwise) with only one reading."""
     formatted = time_format is not None and not isinstance(moment, date)
@@ -30,7 +26,7 @@ def stored_time(moment: Moment, time_format: str | None = None) -> str:
     except (ValueError, TypeError, ArithmeticError, OSError):
         if formatted:
             raise ArgumentError(f"{text[:_LONGEST]!r} does not fit {option('--time-format', time_format)}") from None
-        raise UnclearTime(
+        raise ArgumentError(
             f"{text[:_LONGEST]!r} is not a time, or could be read two ways; "
             "write it as 2026-01-31, 2026-01-31T09:30:00Z or Unix seconds"
         ) from None
