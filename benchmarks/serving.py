@@ -19,7 +19,6 @@ from ngramstore import Store
 from ngramstore.server.running import UVICORN_SETTINGS
 from ngramstore.server.warm_up import compile_kernels
 from tests.server.running import Server
-from ngramstore.server.warm_up import compile_kernels
 from tests.servers import free_port, listening, wait_until
 
 ROUTE = "/v1/models/default/complete"

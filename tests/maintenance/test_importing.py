@@ -158,7 +158,9 @@ def test_a_broken_file_is_refused_and_leaves_nothing(cli, content, phrase):
 
 def test_an_arpa_file_is_not_taken_for_counts(cli, taught_once):
     taught_once(FEW).export("lm.arpa.gz")
-    cli("import", "lm.arpa.gz").assert_error("ARPA")
+    cli("import", "lm.arpa.gz").assert_error("ARPA", "-o lm.snapshot")
+    assert cli("import", "lm.arpa.gz", "-o", "lm.snapshot", "--json").json["order"] == 4
+    assert cli("next", "--db", "lm.snapshot", "--json").json["words"][0]["count"] is None
 
 
 def test_any_missing_or_changed_count_is_noticed(scratch):

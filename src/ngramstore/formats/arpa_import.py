@@ -89,7 +89,9 @@ class _Reader:
             elif self._heading and entries:
                 self._add(entries, line)
         if not self._heading:
-            raise InputError("has no line \\data\\, so it is no ARPA file; check the path")
+            raise InputError(
+                "has no line \\data\\, so it is no ARPA file; to import counts, drop " + option("--output")
+            )
         raise _broken(max(1, sections.line - 2), "is the last, and there is no \\end\\, so the file is cut short")
 
     def _read_sizes(self, text: bytes, first: int) -> None:

@@ -35,7 +35,10 @@ class Import:
             kind, text = recognised(pieces)
             match kind:
                 case "arpa":
-                    raise InputError("is an ARPA file, which has no counts; give SRILM's counts or markovify's JSON")
+                    raise InputError(
+                        "is an ARPA file, which has no counts and so becomes a snapshot; "
+                        "run: ngramstore import FILE -o lm.snapshot"
+                    )
                 case "markovify":
                     foreign, sentences = read_chain("".join(text))
                 case "counts":
