@@ -23,6 +23,10 @@ class IngestReport:
     """Records that were left out because they had been forgotten."""
     broken: int = 0
     """Records and lines that `skip_broken` passed over."""
+    exports: tuple[str, ...] = ()
+    """The kinds of chat export that were recognised."""
+    left_out: int = 0
+    """Their messages that were not learned: bots', notices, placeholders, reposts and what is not public."""
 
 
 @dataclass(frozen=True, slots=True)

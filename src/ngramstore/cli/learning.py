@@ -28,6 +28,10 @@ def show_report(report: IngestReport, json: bool) -> None:
         size = f" ({counted(report.sentences, 'sentence')}, {counted(report.tokens, 'token')})"
         broken = f"; {report.broken:,} broken and passed over" * bool(report.broken)
         show(f"sources: {', '.join(parts) or 'none'}{size * bool(report.tokens)}{broken}")
+        if report.exports:
+            left_out = f"; left out {counted(report.left_out, 'message')} (bots, notices, media, reposts or not public)"
+            kinds = " and ".join(report.exports)
+            show(f"recognised {kinds} export{'s' * (len(report.exports) > 1)}{left_out * bool(report.left_out)}")
 
 
 def show_failures(failures: tuple[str, ...]) -> None:

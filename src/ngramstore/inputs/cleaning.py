@@ -22,14 +22,19 @@ _MENTION = re.compile(
 )
 
 
-def html_text(markup: str, keep_lines: bool = False) -> str:
-    """What a browser shows, with a blank line between blocks. Text with no blocks at all keeps its line breaks."""
+def html_text(markup: str, keep_lines: bool = False, without: str = "") -> str:
+    """What a browser shows, with a blank line between blocks. Text with no blocks at all keeps its line breaks.
+
+    `without` is a CSS selector for more to leave out.
+    """
     if "<" not in markup and "&" not in markup:
         return markup
     from selectolax.lexbor import LexborHTMLParser
 
     page = LexborHTMLParser(markup.encode(errors="replace").decode())
     page.strip_tags(_UNSEEN)
+    for node in reversed(page.css(without) if without else []):  # the innermost first
+        node.remove(recursive=False)
     if page.body is None:
         return ""
     blocks = page.body.css(_BLOCKS)
@@ -44,15 +49,19 @@ def html_text(markup: str, keep_lines: bool = False) -> str:
 
 
 def markdown_text(markup: str) -> str:
+    return html_text(markdown_html(markup), keep_lines=True)
+
+
+def markdown_html(markup: str) -> str:
     import cmarkgfm
 
     # "Unsafe" keeps the HTML that is written in it, which is parsed next and never shown.
-    html = cmarkgfm.markdown_to_html_with_extensions(
+    html: str = cmarkgfm.markdown_to_html_with_extensions(
         markup.encode(errors="replace").decode().replace("\0", " "),
         options=cmarkgfm.Options.CMARK_OPT_UNSAFE,
         extensions=["table", "strikethrough", "tasklist"],
     )
-    return html_text(html, keep_lines=True)
+    return html
 
 
 def _without_urls(text: str) -> str:

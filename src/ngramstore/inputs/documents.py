@@ -12,9 +12,11 @@ from ngramstore.core.notices import log
 from ngramstore.core.times import stored_time
 from ngramstore.errors import ArgumentError, InputError, marked, option
 from ngramstore.inputs import fields
+from ngramstore.inputs.chats.recognition import recognised
+from ngramstore.inputs.chats.rows import ChatRows
 from ngramstore.inputs.fields import Condition, Field, Located, spelled
 from ngramstore.inputs.not_prose import refuse_what_is_not_prose
-from ngramstore.inputs.options import FORMATS, ReadOptions
+from ngramstore.inputs.options import DOCUMENTS, FORMATS, ReadOptions
 from ngramstore.inputs.sieve import Sieve
 from ngramstore.inputs.streams import COMPRESSED, Content, lines
 from ngramstore.inputs.walk import STDIN, BinaryFile, File, read_errors
@@ -22,6 +24,7 @@ from ngramstore.text.blocks import text_blocks
 from ngramstore.text.characters import printable
 from ngramstore.text.sentences import Block
 
+_ENDINGS = {"ndjson": "jsonl", "tab": "tsv", "htm": "html", "xhtml": "html", "md": "markdown"}
 _DAY_AND_MONTH = re.compile(r"\s*\d\d?[./-]\d\d?[./-]\d")
 
 
@@ -37,17 +40,17 @@ class Record(NamedTuple):
 @contextmanager
 def opened(file: File, options: ReadOptions, tokenizer: str) -> Iterator["Reader"]:
     """Raises OSError or InputError if the file cannot be read, then or later."""
-    with read_errors(), file.open() as stream:
+    with read_errors(), recognised(file, options) as file, file.open() as stream:
         stem, suffix = os.path.splitext(file.path.lower())
         if suffix in COMPRESSED or (file.named and not file.rereadable):
             from ngramstore.inputs.compression import decompressed
 
             stream = decompressed(stream)
             suffix = os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix
-        kind = options.format or {"ndjson": "jsonl", "tab": "tsv"}.get(suffix[1:], suffix[1:])
-        kind = kind if kind in FORMATS else "text"
+        kind = options.format or _ENDINGS.get(suffix[1:], suffix[1:])
+        kind = file.chat.name if file.chat else kind if kind in FORMATS else "text"
         if (
-            kind == "text"
+            kind in ("text", *DOCUMENTS)
             and file.named
             and (options.field or options.column or options.where or options.describing_fields)
         ):
@@ -60,11 +63,12 @@ def opened(file: File, options: ReadOptions, tokenizer: str) -> Iterator["Reader
         split = options.split_for(tokenizer)
         recipe = [split, options.codec.name] + ([] if kind == "text" else [kind, options.field or ""])
         content = Content(stream, options, "\n".join(recipe + options.recipe))
-        if kind != "parquet" and content.is_binary(strict=not file.named):
+        if kind not in ("parquet", "epub") and content.is_binary(strict=not file.named):
             raise BinaryFile
-        if options.format is None:
+        if options.format is None and not file.chat:
             refuse_what_is_not_prose(content.opening, kind)
-        yield Reader(content, kind, options, split)
+        chat = ChatRows(file.chat, file.owner, content, options) if file.chat else None
+        yield Reader(content, kind, chat.options if chat else options, split, chat)
         if count := content.broken.count:
             first = content.broken.first.partition(";")[0]
             what = "record" if kind != "text" else "line"
@@ -75,9 +79,10 @@ def opened(file: File, options: ReadOptions, tokenizer: str) -> Iterator["Reader
 
 
 class Reader:
-    def __init__(self, content: Content, kind: str, options: ReadOptions, split: str) -> None:
+    def __init__(self, content: Content, kind: str, options: ReadOptions, split: str, chat: ChatRows | None) -> None:
         self.content = content
-        self.has_records = kind != "text"
+        self.chat = chat
+        self.has_records = kind not in ("text", *DOCUMENTS)
         self.split = split
         self._kind = kind
         self._options = options
@@ -85,6 +90,10 @@ class Reader:
 
     def blocks(self) -> Iterator[Block]:
         """The whole file's text."""
+        if self._kind in DOCUMENTS:
+            from ngramstore.inputs.prose.reading import prose
+
+            return self._sieve.blocks(prose(self._kind, self.content), self.split)
         if not self.has_records:
             return self._sieve.blocks(self.content.text(), self.split)
         return text_blocks((text for record in self.records() for text in record.texts), self.split)
@@ -140,6 +149,8 @@ class Reader:
                 raise fields.no_such_field(field.path, fields.field_names(sample))
 
     def _rows(self, wanted: list[str]) -> Iterator[Located]:
+        if self.chat:
+            return self.chat.rows
         if self._kind == "parquet":
             require_parquet(InputError)
             from ngramstore.inputs.parquet import parquet_records

@@ -14,7 +14,8 @@ from ngramstore.inputs.fields import Condition
 from ngramstore.text.patterns import Patterns
 from ngramstore.text.sentences import SPLITS
 
-FORMATS = ("text", "csv", "tsv", "json", "jsonl", "parquet")
+DOCUMENTS = ("html", "epub", "markdown", "srt", "vtt")
+FORMATS = ("text", "csv", "tsv", "json", "jsonl", "parquet", *DOCUMENTS)
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
@@ -48,9 +49,9 @@ class ReadOptions:
         None
     )
     encoding: Annotated[str | None, Described("For files that have no BOM and are not UTF-8.", "NAME")] = None
-    format: Annotated[
-        str | None, Described("text, csv, tsv, json, jsonl or parquet, where the file's name does not say.", "KIND")
-    ] = None
+    format: Annotated[str | None, Described(f"Where the file's name does not say: {', '.join(FORMATS)}.", "KIND")] = (
+        None
+    )
     field: Annotated[str | None, Described("The field that holds the text, such as messages[].content.", "PATH")] = None
     column: Annotated[int | None, Described("The text's column, from 1, in a file with no header.", "N")] = None
     where: Annotated[
@@ -118,6 +119,11 @@ class ReadOptions:
         given = {key: getattr(self, key) for key in ("column", "skip_broken", "time_format")}
         given |= {key: sorted(set(getattr(self, key))) for key in ("where", "clean", "skip")}
         return [f"{keyword}={value!a}" for keyword, value in given.items() if value]
+
+    @property
+    def overrides_exports(self) -> bool:
+        """Whether the user has said how to read the files, so that none is taken for a chat export."""
+        return bool(self.field or self.column or self.format)
 
     def split_for(self, tokenizer: str) -> str:
         return self.split or ("lines" if tokenizer == "whitespace" else "sentences")

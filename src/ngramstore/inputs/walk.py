@@ -4,12 +4,14 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import IO
 
 from ngramstore.errors import ArgumentError, InputError, marked, option
+from ngramstore.inputs.chats.exports import Exports, Listing
+from ngramstore.inputs.chats.kinds import SLACK_DAY, Kind
 from ngramstore.inputs.options import Paths, ReadOptions, path_list
 from ngramstore.inputs.path_names import source_name
 from ngramstore.inputs.streams import COMPRESSED
@@ -32,6 +34,11 @@ class File:
     named: bool = False
     """The user named it, so that it is never skipped in silence."""
     rereadable: bool = False
+    examined: bool = False
+    """Whether `chat` is known."""
+    chat: Kind | None = None
+    owner: str | None = None
+    """Who wrote its messages, where only the rest of the export says."""
 
     @property
     def name(self) -> str:
@@ -98,6 +105,7 @@ class Walk:
         # Opening and closing a live SQLite file would drop this process's locks on it.
         self._database = {_identity(path) for path in database_files if os.path.exists(path)}
         self._folders: set[tuple[int, int] | str] = set()
+        self._exports = Exports.on_disk()
         self.found = [file for root in dict.fromkeys(self.roots) for file in self._root(root)]
 
     def __iter__(self) -> Iterator[File]:
@@ -131,9 +139,16 @@ class Walk:
             yield from self._folder(path)
         elif _identity(path) in self._database:
             self.report.skipped += 1
+        elif SLACK_DAY.fullmatch(os.path.basename(path)) and self._is_kept_out(path, os.path.dirname(path)):
+            self.report.skipped += 1  # a shell's pattern names the private channels too
         else:
             self.report.names.add(source_name(path))
-            yield File(path, _opener(path), status.st_size, True, stat.S_ISREG(status.st_mode))
+            regular = stat.S_ISREG(status.st_mode)
+            yield File(path, _opener(path), status.st_size, True, regular, owner=self._exports.owner(path))
+
+    def _is_kept_out(self, path: str, root: str) -> bool:
+        """`root` may itself be a part of an export."""
+        return not self._options.overrides_exports and self._exports.keep_out(path, os.path.dirname(root))
 
     def _folder(self, root: str) -> Iterator[File]:
         pending = [root]
@@ -157,10 +172,15 @@ class Walk:
                     self.report.skipped += 1
                 elif entry.is_dir():
                     (links if entry.is_symlink() else below).append(entry.path)
-                elif entry.is_file() and _identity(entry.path) not in self._database:
-                    yield File(entry.path, _opener(entry.path), entry.stat().st_size, rereadable=True)
-                else:
+                elif (
+                    not entry.is_file()
+                    or _identity(entry.path) in self._database
+                    or self._is_kept_out(entry.path, root)
+                ):
                     self.report.skipped += 1
+                else:
+                    owner = self._exports.owner(entry.path)
+                    yield File(entry.path, _opener(entry.path), entry.stat().st_size, rereadable=True, owner=owner)
             pending += reversed(below)
 
     def _wanted(self, relative: str, folder: bool = False) -> bool:
@@ -173,17 +193,31 @@ class Walk:
         return holds_files or not self._options.include or _matches([parts[-1], relative], self._options.include)
 
     def _members(self, archive: File) -> Iterator[File]:
-        from ngramstore.inputs.archives import members
+        listing = Listing(archive.path)
+        # An export's list of public channels may come after its messages, so the archive is gone through twice.
+        if archive.rereadable and not self._options.overrides_exports:
+            with suppress(OSError), read_errors():  # the second time reports it
+                for _, path, opener in _packed(archive):
+                    with suppress(OSError, InputError), read_errors():
+                        listing.add(path, opener)
+        exports = Exports.in_archive(listing)
+        for relative, path, opener in _packed(archive):
+            member = File(path, opener, owner=exports.owner(path))
+            self.report.names.add(member.name)
+            if self._wanted(relative) and not member.is_archive and not exports.keep_out(path, archive.path):
+                yield member
+            else:
+                self.report.skipped += 1
 
-        with archive.open() as stream:
-            for inside, opener in members(stream, zipped=archive.path.lower().endswith(".zip")):
-                relative = "/".join(part for part in inside.split("/") if part not in ("", ".", ".."))
-                member = File(os.path.join(archive.path, *relative.split("/")), opener)
-                self.report.names.add(member.name)
-                if self._wanted(relative) and not member.is_archive:
-                    yield member
-                else:
-                    self.report.skipped += 1
+
+def _packed(archive: File) -> Iterator[tuple[str, str, Callable[[], IO[bytes]]]]:
+    """Each member's path within the archive, its whole path, and a way to open it."""
+    from ngramstore.inputs.archives import members
+
+    with archive.open() as stream:
+        for inside, opener in members(stream, zipped=archive.path.lower().endswith(".zip")):
+            parts = [part for part in inside.split("/") if part not in ("", ".", "..")]
+            yield "/".join(parts), os.path.join(archive.path, *parts), opener
 
 
 def _opener(path: str) -> Callable[[], IO[bytes]]:

@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ngramstore.core.notices import log
 from ngramstore.db.sources import SourceRow, SourceTable, inside
-from ngramstore.errors import InputError
+from ngramstore.errors import InputError, option
+from ngramstore.inputs.chats.rows import ChatRows
 from ngramstore.inputs.documents import Reader, opened
 from ngramstore.inputs.options import ReadOptions
 from ngramstore.inputs.walk import File, Walk
@@ -29,6 +31,8 @@ class FileReading:
         self.time = time
         self.bytes_read = 0
         self.broken = 0
+        self.exports: set[str] = set()
+        self.left_out = 0
         self._bytes_in_all = sum(file.size for file in walk.found)
         self._options = options
         self._progress = progress
@@ -48,6 +52,18 @@ class FileReading:
         with opened(file, self._options, self.writer.settings.tokenizer) as reader:
             yield reader
         self.broken += reader.content.broken.count
+
+    def note_chat(self, name: str, chat: ChatRows) -> None:
+        self.exports.add(chat.kind.name)
+        self.left_out += chat.left_out
+        if chat.is_undated and not self.time:
+            log.warning(
+                f"%s: its dates could be read two ways, so its messages get the time of the ingest; to keep their own, "
+                f"give {option('--time-format', ...)}, as %s or %s",
+                name,
+                "%d/%m/%y",
+                "%m/%d/%y",
+            )
 
     def refuse_to_empty(self, name: str) -> None:
         """A failed download or export looks like this, and must not take away what was learned."""

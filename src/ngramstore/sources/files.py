@@ -9,6 +9,8 @@ from typing import IO
 
 from ngramstore.core.memory import Budget
 from ngramstore.errors import ArgumentError, IngestError, InputError, option
+from ngramstore.inputs.chats.recognition import recognised
+from ngramstore.inputs.chats.rows import chat_options, refuse_if_too_large
 from ngramstore.inputs.options import Paths, ReadOptions
 from ngramstore.inputs.walk import STDIN, File, Walk, read_errors
 from ngramstore.results import IngestReport, Progress
@@ -68,10 +70,17 @@ class FileIngest:
             writer.commit(writer.look(lambda table: sync.vanished(table, self._folders, self._is_own, walked)))
         report = combined(writer.report, IngestReport(skipped=walked.skipped, failures=tuple(walked.failures)))
         report = replace(report, broken=self._reading.broken, failures=tuple(dict.fromkeys(report.failures)))
+        report = replace(report, exports=tuple(sorted(self._reading.exports)), left_out=self._reading.left_out)
         if report.failures:
             raise IngestError(report)
         if not (report.added or report.replaced or report.unchanged or report.removed or report.forgotten):
-            skipped = f" ({report.skipped} skipped as empty, hidden, binary or excluded)" if report.skipped else ""
+            skipped = (
+                f" ({report.skipped} skipped as empty, hidden, binary, private or excluded)" if report.skipped else ""
+            )
+            if report.exports:
+                skipped += (
+                    f": {report.left_out:,} messages were left out as bots', notices, media, reposts or not public"
+                )
             options = self._request.options
             filters = [
                 f" and {option(flag)}" for flag, on in (("--where", options.where), ("--skip", options.skip)) if on
@@ -88,7 +97,8 @@ class FileIngest:
     def _try(self, file: File) -> None:
         name = self._request.name or (generated_name("stdin") if file.path == STDIN else file.name)
         try:
-            self._read(file, checked("source name", name))
+            with recognised(file, self._request.options) as known:
+                self._read(known, checked("source name", name))
         except SlowPattern:
             raise
         except (OSError, InputError, ArgumentError) as error:
@@ -102,13 +112,16 @@ class FileIngest:
         request, reading = self._request, self._reading
         host = self._host if file.path != STDIN and request.name is None else None
         read = FileRead(host, {name}, None, None, request.tags, request.replace, request.restore_forgotten)
-        if not request.options.describing_fields:
+        options = chat_options(file.chat, request.options) if file.chat else request.options
+        if not options.describing_fields:
             read_whole(reading, file, name, read)
             return
         # A file's digest is needed before the first of its records is committed.
         with _rereadable(file, self._stored.memory) as copy:
             with reading.open(copy) as reader:
-                digest, fields = reader.content.digest(), RecordFields.of(request.options, reader.split)
+                digest, fields = reader.content.digest(), RecordFields.of(options, reader.split)
+            if file.chat:
+                refuse_if_too_large(file.chat, reader.content.size, self._stored.memory)
             if not reader.has_records:
                 read_whole(reading, copy, name, read)
                 return

@@ -63,6 +63,8 @@ def read_records(reading: FileReading, file: File, name: str, read: FileRead, is
                 reading.show_progress(reader.content.size)
                 if reading.writer.commit_if_full():
                     read = replace(read, restore=False)  # what is forgotten from now on stays so
+    if reader.chat:
+        reading.note_chat(name, reader.chat)
     if names:
         batch.files[name] = replace(read, names=names)
     elif is_new:

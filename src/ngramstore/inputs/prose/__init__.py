@@ -1,0 +1,1 @@
+"""The prose of documents, as plain text with a blank line between paragraphs."""
