@@ -140,7 +140,7 @@ def generate(
 def reply(
     *,
     message: Annotated[str, Argument(metavar="MESSAGE", help="What to answer.")],
-    generating: Annotated[GenerateOptions, Without({"contains", "ends_with", "smoothing", "unique"})],
+    generating: Annotated[GenerateOptions, Without({"contains", "ends_with", "max_tokens", "smoothing", "unique"})],
     database: o.ModelToRead,
     json: o.Json = False,
 ) -> None:

@@ -66,7 +66,7 @@ class Generator:
             raise GenerationError(f"the prompt alone is longer than {limits} allows; raise that limit")
         self._key = seed_key(seed)
         self._is_greedy = options.cut[0] == 1
-        self._limit = MAX_STEPS
+        self._limit = min(MAX_STEPS, options.max_tokens or MAX_STEPS)
         if options.max_words and kind != "chars" and not self._is_greedy:
             self._limit = min(self._limit, 4 * options.max_words + 20)  # no prose has more punctuation than that
         if options.max_chars and not self._is_greedy:
@@ -122,7 +122,7 @@ class Generator:
     def _greedy(self, count: int) -> Iterator[Candidate]:
         """A walk that has no end is stopped, and then cut back to the limits, since any place is as good to stop."""
         [(tokens, outcome)] = self._walk(0, 1)
-        is_endless = outcome in (REPEATING, TOO_LONG)
+        is_endless = outcome in (REPEATING, TOO_LONG) and len(tokens) != self._options.max_tokens
         may_cut = is_endless and not self._leftward  # which might lose the phrase
         while may_cut and len(tokens) > 1 and length_fault(self._text(tokens), self._options) == "long":
             tokens = tokens[:-1]
@@ -131,9 +131,9 @@ class Generator:
             raise gave_up(Counter([only.fault]), 0, count, self._options)
         if outcome == REPEATING:
             log.warning("the greedy sentence would repeat for ever, so it is cut short")
-        elif outcome == TOO_LONG:
+        elif is_endless:
             log.warning("the greedy sentence is still going after %d tokens, so it is cut short", MAX_STEPS)
-        only = only._replace(is_cut=is_endless)
+        only = only._replace(is_cut=is_endless or only.is_cut)
         if count > 1 and self._options.unique:
             yield only
             raise gave_up(Counter(["repeated"]), 1, count, self._options)
@@ -148,13 +148,14 @@ class Generator:
         return self._blend.joiner.join(tokens, self._prompt)
 
     def _judged(self, number: int, tokens: list[str], outcome: int) -> Candidate:
-        if outcome != ENDED:
+        is_cut = outcome == TOO_LONG and len(tokens) == self._options.max_tokens
+        if outcome != ENDED and not is_cut:
             fault = "banned" if outcome == DEAD_END else "endless" if len(tokens) >= MAX_STEPS else "long"
             return Candidate(number, "", fault, tokens)
         if self._originality and self._originality.is_copy(self._prompt.tokens + tokens):
             return Candidate(number, "", "copied", tokens)
         text = self._blend.joiner.join(tokens, self._prompt)
-        return Candidate(number, text, self._fault(text), tokens)
+        return Candidate(number, text, self._fault(text), tokens, is_cut)
 
     def _walk(
         self, first: int, size: int, watcher: Watcher | None = None, steps: list[Step] | None = None

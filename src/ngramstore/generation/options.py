@@ -28,6 +28,7 @@ class GenerateArguments(TypedDict, total=False):
     max_words: int | None
     min_chars: int | None
     max_chars: int | None
+    max_tokens: int | None
     original: bool
     max_overlap: float | None
     unique: bool
@@ -49,6 +50,7 @@ class GenerateOptions:
     max_words: Annotated[int | None, Described("At most N words, with the prompt.", "N")] = None
     min_chars: Annotated[int | None, Described("At least N characters, with the prompt.", "N")] = None
     max_chars: Annotated[int | None, Described("At most N characters, with the prompt.", "N")] = None
+    max_tokens: Annotated[int | None, Described("Stop after N new tokens, even in mid-sentence.", "N")] = None
     original: Annotated[bool, Described("Share no long run of words with the corpus.")] = False
     max_overlap: Annotated[
         float | None, Described("The longest run for --original: words, or a share below 1.", "N")
@@ -63,6 +65,7 @@ class GenerateOptions:
         check_temperature(self.temperature)
         one_of("--smoothing", "none" if self.smoothing is None else self.smoothing, SMOOTHINGS)
         at_least("--top-k", self.top_k, 1)
+        at_least("--max-tokens", self.max_tokens, 1)
         at_least("--context", self.context, 0)
         for flag, value in (("--top-p", self.top_p), ("--max-overlap", self.max_overlap)):
             if not isinstance(value, float | int | Real | None):
@@ -79,6 +82,8 @@ class GenerateOptions:
             raise ArgumentError(
                 f"{self.phrase_option} draws from the corpus's own counts; drop {option('--smoothing')}"
             )
+        if self.phrase and self.max_tokens:
+            raise ArgumentError(f"{self.phrase_option} makes whole sentences; drop {option('--max-tokens')}")
         overlap = self.max_overlap
         if overlap is not None and not (0 < overlap < 1 or (overlap >= 1 and overlap % 1 == 0)):
             raise ArgumentError(

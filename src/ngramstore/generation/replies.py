@@ -29,6 +29,8 @@ def reply(blend: Blend, message: str, options: GenerateOptions, seed: int | None
     if options.phrase or options.unique or options.smoothing not in (None, "none"):
         refused = options.phrase_option if options.phrase else option("--unique" if options.unique else "--smoothing")
         raise ArgumentError(f"a reply is one sentence, grown from a word of the message by its counts; drop {refused}")
+    if options.max_tokens:
+        raise ArgumentError(f"a reply is a whole sentence; drop {option('--max-tokens')}")
     tokens = blend.tokenizer.tokens(message)
     said = _words(blend, tokens)
     for keyword, wanted, attempts in _plans(blend, _keywords(blend, tokens, options, seed), options):
