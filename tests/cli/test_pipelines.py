@@ -104,6 +104,7 @@ def test_bounds_that_make_no_sense(model, cli, bounds):
         ("in.jsonl", '{"text": "a b"} {"text": "c d"}\n', "line 1"),
         ("in.jsonl", '{"text": "a b"}\n{"text": \n', "line 2"),
         ("in.parquet", "", "no lines"),
+        ("in.epub", "", "no lines"),
         ("in.zip", "", "one file"),
     ],
 )

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import chain, islice, pairwise, tee
 from typing import Any, NamedTuple
 
-from ngramstore.errors import InputError, option
+from ngramstore.errors import InputError
 from ngramstore.inputs.compression import decompressed
 from ngramstore.inputs.documents import Record, opened
 from ngramstore.inputs.options import ReadOptions
@@ -19,7 +19,6 @@ from ngramstore.inputs.walk import File, read_errors
 
 _PIECE_BYTES = 1 << 16
 _WIDE_CODECS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-_KINDS = ("text", "csv", "tsv", "json", "jsonl")
 _EMPTY_ROW = " \t\r\n,;|"
 
 
@@ -49,8 +48,8 @@ def items(file: File, options: ReadOptions, tokenizer: str) -> Iterator[Item]:
     path = stem if suffix.lower() in COMPRESSED else file.path
     ending = os.path.splitext(path)[1][1:].lower()
     kind = options.format or {"ndjson": "jsonl", "tab": "tsv"}.get(ending, ending)
-    if kind == "parquet":
-        raise InputError("is Parquet, which has no lines to pass on; give JSON Lines, CSV or plain text")
+    if kind in ("parquet", "epub"):
+        raise InputError("has no lines to pass on; give JSON Lines, CSV or plain text")
     with read_errors(), file.open() as stream:
         pieces = iter(partial(decompressed(stream).read, _PIECE_BYTES), b"")
         head = next(pieces, b"")
@@ -61,12 +60,10 @@ def items(file: File, options: ReadOptions, tokenizer: str) -> Iterator[Item]:
         copy = io.BufferedReader(_Replayed(kept))
         opening = copy.read(len(mark))
         raw = io.TextIOWrapper(copy, codec, newline="")
-        plain = replace(
-            file, path=path, open=lambda: nullcontext(io.BufferedReader(_Replayed(parsed))), rereadable=True
-        )
-        with opened(plain, replace(options, format=kind) if kind in _KINDS else options, tokenizer) as reader:
-            if kind not in _KINDS and reader.has_records:
-                raise InputError(f"its records are not lines; give {option('--format', 'text')} to judge its lines")
+        source = nullcontext(io.BufferedReader(_Replayed(parsed)))
+        # It counts as examined, since a chat export's messages could not be passed on as lines.
+        plain = replace(file, path=path, open=lambda: source, rereadable=True, examined=True)
+        with opened(plain, options, tokenizer) as reader:
             yield Item(opening, None)
             if reader.has_records:
                 found = _records(reader.records(), raw, kind in ("csv", "tsv"))
