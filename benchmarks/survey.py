@@ -10,6 +10,7 @@ import zipfile
 import pyarrow.parquet
 from xopen import xopen
 
+from benchmarks.exports import write_chats, write_documents
 from benchmarks.timing import call, command, median
 from benchmarks.workspace import sentences_of
 from ngramstore import Store
@@ -141,8 +142,10 @@ def formats(work):
     stem.with_suffix(".jsonl").write_text("\n".join(map(json.dumps, records)))
     stem.with_suffix(".json").write_text(json.dumps(records))
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), stem.with_suffix(".parquet"))
-    for path in sorted(work.folder.glob("format.*"), key=lambda path: (path.suffix != ".txt", path)):
+    write_documents(stem, lines)
+    paths = sorted(work.folder.glob("format.*"), key=lambda path: (path.suffix != ".txt", path))
+    for name, given in [*((path.suffix, [path]) for path in paths), *write_chats(work.folder / "chats", lines)]:
         yield (
-            path.suffix,
-            _repeated(work, lambda path=path: command(work.empty("sqlite", "other"), "ingest", path)).seconds,
+            name,
+            _repeated(work, lambda given=given: command(work.empty("sqlite", "other"), "ingest", *given)).seconds,
         )
