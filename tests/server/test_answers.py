@@ -132,7 +132,15 @@ def test_other_addresses(server):
     assert server.get("/healthz").json == {"ok": True}
     server.get("/nowhere").assert_error(404, "/openapi.json")
     server.get("/v1/models/default/next").assert_error(405, "POST")
-    server.post("next", model="other").assert_error(404, "other")
+    server.post("next", model="other").assert_error(404, "other", option="name")
+
+
+def test_the_page_may_load_only_its_own_files(server):
+    for path in ("/", "/static/index.html"):
+        page = server.get(path)
+        policy = page.headers["content-security-policy"]
+        assert page.status == 200 and "default-src 'none'" in policy and "unsafe" not in policy
+    server.get("/static/../app.py").assert_error(404)
 
 
 def test_a_notice_goes_only_to_the_request_that_caused_it(server):

@@ -47,9 +47,7 @@ async def _health(_: Request) -> Response:
 
 async def _no_route(_: Request, error: Any) -> Response:
     message = f"{error.detail.lower()}; GET /v1/models, POST /v1/models/NAME/VERB, or see /openapi.json"
-    response = failure(Refusal(error.status_code, message))
-    response.headers.update(error.headers or {})
-    return response
+    return failure(Refusal(error.status_code, message, headers=error.headers))
 
 
 def application(store: Store, options: ServerOptions, token: str | None, owns_store: bool) -> FastAPI:
@@ -66,19 +64,18 @@ def application(store: Store, options: ServerOptions, token: str | None, owns_st
             yield
         finally:
             stop.set()
+            await asyncio.to_thread(service.close)
             if owns_store:
-                await asyncio.to_thread(service.close)
                 store.close()
 
     # FastAPI's pages of documentation would fetch their scripts from another site.
     app = FastAPI(lifespan=lifespan, docs_url=None, redoc_url=None, exception_handlers={HTTPException: _no_route})
     app.router.routes[:0] = [
-        Route("/v1/models/{model:path}/{verb}", service, methods=["POST"]),
-        Route("/v1/models", service, methods=["GET"]),
         Route("/healthz", _health),
         Route("/", playground.page),
         Mount("/static", playground),
     ]
+    app.add_middleware(service.in_front_of)
     app.openapi = cache(description)  # type: ignore[method-assign]
     if options.cors:
         app.add_middleware(

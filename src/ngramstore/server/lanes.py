@@ -5,7 +5,8 @@ import copy
 import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from ngramstore import Model, Store
@@ -38,10 +39,19 @@ def with_own_cache(store: Store) -> Store:
     return twin
 
 
+def _settle(outcome: asyncio.Future[Any], result: Any) -> None:
+    if not outcome.done():
+        outcome.set_result(result)
+
+
 class Lane:
+    """A queue and its threads. It does without an executor's futures, whose cost every keystroke would pay."""
+
     def __init__(self, store: Store, threads: int, seconds: float, advice: str) -> None:
         self.store = store
-        self._pool = ThreadPoolExecutor(threads)
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]] | None] = SimpleQueue()
+        self._size = threads
+        self._threads: list[threading.Thread] = []
         self._seconds = seconds
         self._too_slow = f"the request took more than {seconds:g} seconds; {advice}"
         self._models: dict[str, Model] = {}
@@ -55,35 +65,40 @@ class Lane:
         """Its result and its notices. Work that has not begun when its time is up never begins."""
         if self._waiting >= MAX_WAITING:
             raise Refusal(503, "the server is busy; try again in a moment")
+        if not self._threads:  # only now, since a server may fork after it has made the application
+            self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(self._size)]
+            for thread in self._threads:
+                thread.start()
         loop = asyncio.get_running_loop()
         outcome: asyncio.Future[Any] = loop.create_future()
-
-        def settle(result: Any) -> None:
-            if not outcome.done():
-                outcome.set_result(result)
-
-        def job() -> None:
-            notices: list[str] = []
-            _request.notices = notices
-            try:
-                result: Any = work(), notices
-            except Exception as error:
-                result = error
-            loop.call_soon_threadsafe(settle, result)
-
-        queued = self._pool.submit(job)
-        timer = loop.call_later(self._seconds, settle, None)
+        timer = loop.call_later(self._seconds, _settle, outcome, None)
+        self._jobs.put((work, outcome))
         self._waiting += 1
         try:
             result: tuple[T, list[str]] | Exception | None = await outcome
         finally:
             self._waiting -= 1
             timer.cancel()
-            queued.cancel()
         if not isinstance(result, tuple):
             raise result or Refusal(504, self._too_slow)
         return result
 
+    def _work(self) -> None:
+        for work, outcome in iter(self._jobs.get, None):
+            if outcome.done():
+                continue
+            _request.notices = []
+            try:
+                result: Any = work(), _request.notices
+            except Exception as error:
+                result = error
+            with suppress(RuntimeError):  # the server has stopped
+                outcome.get_loop().call_soon_threadsafe(_settle, outcome, result)
+
     def close(self) -> None:
         """Waits for what has begun."""
-        self._pool.shutdown(cancel_futures=True)
+        threads, self._threads = self._threads, []
+        for _ in threads:
+            self._jobs.put(None)
+        for thread in threads:
+            thread.join()

@@ -2,11 +2,13 @@
 
 import logging
 import traceback
+from collections.abc import Mapping
 from typing import Any
 
+from pydantic_core import to_json
 from starlette.responses import Response
 
-from ngramstore import errors
+from ngramstore import Completion, errors
 from ngramstore.core.json_form import as_json
 
 _log = logging.getLogger("ngramstore.server")
@@ -23,13 +25,17 @@ _FOR_STRANGERS = {404: "there is no such model; see /v1/models", 503: "the datab
 
 
 class Refusal(Exception):
-    def __init__(self, status: int, message: str, option: str | None = None) -> None:
+    def __init__(
+        self, status: int, message: str, option: str | None = None, headers: Mapping[str, str] | None = None
+    ) -> None:
         super().__init__(message)
-        self.status, self.option = status, option
+        self.status, self.option, self.headers = status, option, headers
 
 
 def answer(document: Any, status: int = 200) -> Response:
-    return Response(as_json(document), status, media_type="application/json")
+    # A completion holds only text and finite numbers, so a quicker encoder gives the same document.
+    content = to_json(document) if isinstance(document, Completion) else as_json(document)
+    return Response(content, status, media_type="application/json")
 
 
 def failure(error: Exception, is_trusted: bool = False) -> Response:
@@ -47,6 +53,8 @@ def failure(error: Exception, is_trusted: bool = False) -> Response:
         )
         status, message, option = 500, "the server failed; its log says where", None
     response = answer({"error": message, "option": option}, status)
+    if isinstance(error, Refusal):
+        response.headers.update(error.headers or {})
     if status == 401:
         response.headers["www-authenticate"] = "Bearer"
     return response

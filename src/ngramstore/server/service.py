@@ -1,10 +1,11 @@
 """Answers the requests under /v1."""
 
 import asyncio
+import re
 from typing import Any
 
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ngramstore import ModelInfo, NotFoundError, Store
 from ngramstore.core.json_form import listing, plain
@@ -15,12 +16,13 @@ from ngramstore.server.options import MAX_BODY_BYTES, ServerOptions
 from ngramstore.server.responses import Refusal, answer, failure
 from ngramstore.server.verbs import NEW_MODEL, VERBS, check_limits
 
+_ROUTE = re.compile(r"/v1/models(?:/(.+)/([^/]+))?")
 _QUICK_BODY_BYTES = 1 << 12
 _THREADS = 4
 
 
 class Service:
-    """An ASGI endpoint, since FastAPI's own handling of a request takes as long as a completion does."""
+    """It stands in front of the other routes, to spare each keystroke the cost of FastAPI's own handling."""
 
     def __init__(self, store: Store, options: ServerOptions, token: str | None) -> None:
         self._access = Access(options, token)
@@ -34,19 +36,28 @@ class Service:
         for lane in (self._quick, self._scanning, self._slow, self._writing):
             lane.close()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def in_front_of(self, app: ASGIApp) -> ASGIApp:
+        async def route(scope: Scope, receive: Receive, send: Send) -> None:
+            path = scope["path"].removeprefix(scope.get("root_path", "")) if scope["type"] == "http" else ""
+            match = _ROUTE.fullmatch(path)
+            response = await self._respond(scope, receive, *match.groups()) if match else app
+            await response(scope, receive, send)
+
+        return route
+
+    async def _respond(self, scope: Scope, receive: Receive, model: str | None, verb: str | None) -> Response:
+        if scope["method"] != (method := "POST" if verb else "GET"):
+            return failure(Refusal(405, f"use {method} here", headers={"allow": method}))
         is_trusted = False
         try:
             is_trusted = self._access.is_trusted(scope)
-            if path := scope["path_params"]:
-                response = await self._call(path["model"], path["verb"], is_trusted, receive)
-            else:
-                models, _ = await self._quick.run(self._models)
-                verbs = self._access.verbs(is_trusted, has_text=self._quick.store._opened is not None)
-                response = answer({**listing("models", models), "verbs": verbs})
+            if model and verb:
+                return await self._call(model, verb, is_trusted, receive)
+            models, _ = await self._quick.run(self._models)
+            verbs = self._access.verbs(is_trusted, has_text=self._quick.store._opened is not None)
+            return answer({**listing("models", models), "verbs": verbs})
         except Exception as error:
-            response = failure(error, is_trusted)
-        await response(scope, receive, send)
+            return failure(error, is_trusted)
 
     def _models(self) -> list[ModelInfo]:
         try:
