@@ -10,7 +10,7 @@ from ngramstore.inputs.fields import Located
 from ngramstore.inputs.options import ReadOptions
 from ngramstore.inputs.streams import Content
 
-_HELD_BYTES_A_MESSAGE = 300
+_HELD_BYTES_A_MESSAGE = 600
 
 
 def chat_options(kind: Kind, options: ReadOptions) -> ReadOptions:
