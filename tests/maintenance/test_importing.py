@@ -163,6 +163,10 @@ def test_an_arpa_file_is_not_taken_for_counts(cli, taught_once):
     assert cli("next", "--db", "lm.snapshot", "--json").json["words"][0]["count"] is None
 
 
+def test_a_pickled_model_is_told_from_text(cli):
+    cli("import", saved(b"\x80\x04\x95\x10" + bytes(7) + b"\x8c\x09markovify")).assert_error("pickled")
+
+
 def test_any_missing_or_changed_count_is_noticed(scratch):
     rows = [row for row in srilm(FEW, 3) if not row.startswith("<s>\t")]
     for at, row in enumerate(rows):

@@ -18,7 +18,10 @@ def text_of_file(path: str | os.PathLike[str], encoding: str | None = None) -> I
     try:
         with read_errors(), ExitStack() as stack:
             stream = sys.stdin.buffer if path == STDIN else stack.enter_context(open(path, "rb"))
-            yield Content(decompressed(stream), ReadOptions(encoding=encoding), "").text()
+            content = Content(decompressed(stream), ReadOptions(encoding=encoding), "")
+            if content.is_binary(strict=False):
+                raise InputError("is not text; give the file in its text form, and not a binary or pickled one")
+            yield content.text()
     except InputError as error:
         raise InputError(f"{path}: {marked(error)}") from None
     except OSError as error:
