@@ -11,6 +11,7 @@ import pytest
 import uvicorn
 
 from ngramstore import ArgumentError, Model, Store
+from ngramstore.generation.walk import Walker
 from ngramstore.server import create_app
 from ngramstore.server.options import MAX_BODY_BYTES
 from tests.corpora import HARBOUR
@@ -182,6 +183,20 @@ def test_slow_requests_that_hold_the_models_lock_hold_up_no_ordinary_one(app, mo
                 each.result().assert_error(504, "2 seconds", "ask for less")
         finally:
             released.set()
+
+
+def test_generation_stops_when_its_time_is_up(app, monkeypatch):
+    released, batches, walk = threading.Event(), [], Walker.walk
+
+    def held(*arguments):
+        batches.append(released.wait(60))
+        return walk(*arguments)
+
+    monkeypatch.setattr(Walker, "walk", held)
+    with app(time_limit=1) as server:
+        server.post("generate", {"min_words": 500}).assert_error(504)
+        released.set()
+    assert batches == [True]
 
 
 def test_a_write_that_waits_for_another_writer_holds_up_no_reader(app, harbour):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ngramstore.core.deadline import check_deadline
 from ngramstore.core.notices import log
 from ngramstore.core.vocabulary import BOS
 from ngramstore.errors import ArgumentError, GenerationError, option
@@ -160,6 +161,7 @@ class Generator:
     def _walk(
         self, first: int, size: int, watcher: Watcher | None = None, steps: list[Step] | None = None
     ) -> list[tuple[list[str], int]]:
+        check_deadline()
         if not self._leftward:
             return self._walker.walk(self._prompt.context, self._key, first, size, self._limit, watcher)
         left, outcome = self._leftward.grow(first, self._limit, steps)

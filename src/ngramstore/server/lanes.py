@@ -4,12 +4,14 @@ import asyncio
 import copy
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from ngramstore import Model, Store
+from ngramstore.core.deadline import DEADLINE
 from ngramstore.core.notices import log
 from ngramstore.index.cache import IndexCache
 from ngramstore.index.snapshot import Snapshot
@@ -49,7 +51,7 @@ class Lane:
 
     def __init__(self, store: Store, threads: int, seconds: float, advice: str) -> None:
         self.store = store
-        self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]] | None] = SimpleQueue()
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any], float] | None] = SimpleQueue()
         self._size = threads
         self._threads: list[threading.Thread] = []
         self._seconds = seconds
@@ -72,7 +74,7 @@ class Lane:
         loop = asyncio.get_running_loop()
         outcome: asyncio.Future[Any] = loop.create_future()
         timer = loop.call_later(self._seconds, _settle, outcome, None)
-        self._jobs.put((work, outcome))
+        self._jobs.put((work, outcome, time.monotonic() + self._seconds))
         self._waiting += 1
         try:
             result: tuple[T, list[str]] | Exception | None = await outcome
@@ -84,14 +86,17 @@ class Lane:
         return result
 
     def _work(self) -> None:
-        for work, outcome in iter(self._jobs.get, None):
+        for work, outcome, deadline in iter(self._jobs.get, None):
             if outcome.done():
                 continue
             _request.notices = []
+            DEADLINE.set(deadline)
             try:
                 result: Any = work(), _request.notices
             except Exception as error:
                 result = error
+            if time.monotonic() > deadline:
+                continue  # the timer answers
             with suppress(RuntimeError):  # the server has stopped
                 outcome.get_loop().call_soon_threadsafe(_settle, outcome, result)
 
