@@ -21,12 +21,11 @@ def questions(model, text, seed=0):
         calls[f"predict {smoothing}"] = lambda options=options: model.predict(prefix, top=5, **options)
         calls[f"complete {smoothing}"] = lambda options=options: model.complete(text[:3], top=5, **options)
         calls[f"generate {smoothing}"] = lambda options=options: _generated(model, seed=seed, **options)
-        if hasattr(model, "score"):
-            calls[f"explain {smoothing}"] = lambda options=options: model.score(text, explain=True, **options)
+        calls[f"explain {smoothing}"] = lambda options=options: model.score(text, explain=True, **options)
     calls["opening"] = lambda: model.predict(start=True, top=5)
-    if hasattr(model, "score"):
-        calls["score"] = lambda: model.score(text)
-        calls["fragment"] = lambda: model.score(text, bos=False, eos=False)
+    calls["score"] = lambda: model.score(text)
+    calls["fragment"] = lambda: model.score(text, bos=False, eos=False)
+    if hasattr(model, "counts"):
         calls["counts"] = lambda: model.counts()
     return calls
 
