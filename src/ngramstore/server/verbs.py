@@ -29,7 +29,7 @@ _NEVER_REJECTING = {
     "top_p",
     "context",
 }
-_QUICK_SENTENCES, _QUICK_TEMPERATURE = 10, 2
+_QUICK_SENTENCES, _QUICK_TEMPERATURE, _QUICK_TOP_K = 10, 2, 100
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Verb:
             any(value for keyword, value in keywords.items() if keyword not in _NEVER_REJECTING)
             or keywords.get("n", 1) > (1 if keywords.get("explain") else _QUICK_SENTENCES)
             or keywords.get("temperature", 1) > _QUICK_TEMPERATURE
+            or (keywords.get("smoothing") != "none" and (keywords.get("top_k") or 0) > _QUICK_TOP_K)
         )
 
     @property
