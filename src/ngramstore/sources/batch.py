@@ -18,7 +18,7 @@ from ngramstore.text.sentences import Block
 
 # Roughly what a token costs when its batch is counted, and what a source's record costs meanwhile.
 _BYTES_PER_TOKEN = 20
-_BYTES_PER_SOURCE = 2000
+_BYTES_PER_SOURCE = 5000
 
 
 class Chunk(NamedTuple):
