@@ -99,6 +99,24 @@ class Content:
         return webencodings.IncrementalDecoder(encoding, errors)
 
 
+class _Pieces(io.RawIOBase):
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces, self._rest = pieces, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._pieces, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
+
+
+def stream_of(pieces: Iterator[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_Pieces(pieces))
+
+
 def lines(pieces: Iterable[str]) -> Iterator[str]:
     """The lines of a text that arrives in pieces, each with its line end and without trailing spaces."""
     unfinished: list[str] = []

@@ -8,13 +8,13 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise, tee
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ngramstore.errors import InputError
 from ngramstore.inputs.compression import decompressed
 from ngramstore.inputs.documents import Record, opened
 from ngramstore.inputs.options import ReadOptions
-from ngramstore.inputs.streams import COMPRESSED, lines
+from ngramstore.inputs.streams import COMPRESSED, lines, stream_of
 from ngramstore.inputs.walk import File, read_errors
 
 _PIECE_BYTES = 1 << 16
@@ -26,20 +26,6 @@ class Item(NamedTuple):
     data: bytes
     texts: list[str] | None
     """None for what stands above the first line or record: a byte order mark, a title, a header."""
-
-
-class _Replayed(io.RawIOBase):
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces, self._rest = pieces, b""
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or next(self._pieces, b"")
-        size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
-        return size
 
 
 def items(file: File, options: ReadOptions, tokenizer: str) -> Iterator[Item]:
@@ -57,10 +43,10 @@ def items(file: File, options: ReadOptions, tokenizer: str) -> Iterator[Item]:
         # The parser takes one copy of the bytes. The other follows it, line by line.
         parsed, kept = tee(chain([head], pieces) if head else pieces)
         del pieces
-        copy = io.BufferedReader(_Replayed(kept))
+        copy = stream_of(kept)
         opening = copy.read(len(mark))
         raw = io.TextIOWrapper(copy, codec, newline="")
-        source = nullcontext(io.BufferedReader(_Replayed(parsed)))
+        source = nullcontext(stream_of(parsed))
         # It counts as examined, since a chat export's messages could not be passed on as lines.
         plain = replace(file, path=path, open=lambda: source, rereadable=True, examined=True)
         with opened(plain, options, tokenizer) as reader:

@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
-from typing import IO, Any
+from functools import partial
+from itertools import chain
 
 import webencodings
 
@@ -13,23 +14,8 @@ from ngramstore.errors import InputError, option
 from ngramstore.inputs.chats import kinds
 from ngramstore.inputs.chats.exports import HEAD_BYTES
 from ngramstore.inputs.options import ReadOptions
-from ngramstore.inputs.streams import COMPRESSED, READ_BYTES
+from ngramstore.inputs.streams import COMPRESSED, READ_BYTES, stream_of
 from ngramstore.inputs.walk import File, read_errors
-
-
-class _Replayed(io.RawIOBase):
-    """A stream that cannot be opened twice, with what was read from it put back."""
-
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
 
 
 @contextmanager
@@ -53,7 +39,7 @@ def recognised(file: File, options: ReadOptions) -> Iterator[File]:
                 "is a part of a Twitter archive other than its public tweets; name the whole archive or its "
                 f"tweets.js, or insist with {option('--format', 'text')}"
             )
-        replayed = io.BufferedReader(_Replayed(head, stream))
+        replayed = stream_of(chain([head], iter(partial(stream.read, READ_BYTES), b"")))
         yield file if file.rereadable else replace(file, open=lambda: nullcontext(replayed))
 
 
