@@ -169,7 +169,10 @@ class Model(Mixture):
         from ngramstore.sources.selection import Selection
 
         selection = Selection.of(names, tags, before, exact, all_hosts)
-        return forget([self._stored], selection, dry_run, missing_ok, progress)
+        report = forget([self._stored], selection, dry_run, missing_ok, progress)
+        if report.removed and not dry_run:
+            self._source.discard(self.name)
+        return report
 
     def sources(self, *, tags: Sequence[str] = ()) -> list[Source]:
         """The sources that have every one of the tags, in order of name."""

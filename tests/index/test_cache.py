@@ -31,7 +31,7 @@ def in_another_thread(work, *arguments):
 def is_bulk(request, monkeypatch, read_whole):
     read_whole(request.param)
     if request.param:
-        monkeypatch.setattr("ngramstore.index.cache._BULK_TOKENS", 0)
+        monkeypatch.setattr("ngramstore.index.cache.BULK_TOKENS", 0)
         monkeypatch.setattr("ngramstore.scoring.perplexity.BATCH_CHARS", 1)
     return request.param
 
