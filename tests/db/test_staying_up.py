@@ -1,5 +1,6 @@
 """Long-lived stores, beside busy readers, stuck writers and upgrades."""
 
+import math
 import multiprocessing
 import os
 import sqlite3
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from ngramstore import ArgumentError, DatabaseError, SchemaError, Store
+from ngramstore.core import kernels
 from ngramstore.db import sqlite as engine
 from tests.corpora import HARBOUR, as_text, zipf_lines
 from tests.reference import sql
@@ -34,6 +36,7 @@ def wal_after_learning(model, seed):
 
 
 def generate_until_done(number):
+    kernels._SECONDS_TO_LOAD = math.inf  # compiling would make one of these short reads a long one
     with Store("m.db") as store:
         while not Path("done").exists():
             store.model().generate_many(10)
