@@ -86,7 +86,8 @@ def test_counts_and_phrases(taught):
         ("is barking", 1),
     ]
     assert model.top(2, top=1, markers=True)[0].ngram == "<s> a"
-    for too_long in (lambda: model.count("a dog is here"), lambda: model.counts("a dog is"), lambda: model.top(4)):
+    assert model.count("a dog is here").probability == 1 / 2
+    for too_long in (lambda: model.counts("a dog is"), lambda: model.top(4)):
         with pytest.raises(ArgumentError, match="order 3"):
             too_long()
 
