@@ -25,6 +25,7 @@ def test_only_appending_keeps_the_lineage(store, db):
     model = store.model(create=True, order=2)
     other = store.model("other", create=True, order=2)
     other.learn("from elsewhere")
+    model.learn("zero")  # an empty model is counted afresh, and has no reader to follow it
     steps = [
         (True, lambda: model.learn("one two three four five six", name="a")),
         (True, lambda: model.learn_many(["two three", "seven"])),
