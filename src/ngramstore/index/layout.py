@@ -99,6 +99,17 @@ def place_of(index: Counts, node: int, word: int) -> int:
 
 
 @compilable
+def own_slot(index: Counts, node: int, slot: int) -> int:
+    """The first slot from this one on that is empty or has one of the node's rows. It reads no row."""
+    first, size = index.nodes[node, FIRST], size_of(index, node)
+    for _ in range(len(index.slots)):
+        if index.slots[slot] == NO_ROW or 0 <= index.slots[slot] - first < size:
+            break
+        slot = next_slot(index, node, slot)
+    return slot
+
+
+@compilable
 def slotted_row(index: Counts, node: int, word: int, slot: int) -> int:
     """`find` for a node that has slots, from the word's first."""
     first, size = index.nodes[node, FIRST], size_of(index, node)
@@ -180,11 +191,13 @@ def word_id(index: Counts, text: Bytes, start: int) -> int:
     """The id of the word in `text` that ends at the next space."""
     low = index.nodes[ROOT, FIRST]
     high = low + size_of(index, ROOT)
+    ids_follow_rows = index.words.in_order == size_of(index, ROOT)
     while low < high:
         middle = (low + high) >> 1
-        order = compare(index.words, index.rows[middle, WORD], text, start)
+        word = middle - index.nodes[ROOT, FIRST] + 1 if ids_follow_rows else index.rows[middle, WORD]
+        order = compare(index.words, word, text, start)
         if order == 0:
-            return index.rows[middle, WORD]
+            return word
         low, high = (middle + 1, high) if order < 0 else (low, middle)
     return NO_WORD
 

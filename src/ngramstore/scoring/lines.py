@@ -33,7 +33,7 @@ from ngramstore.text.tokens import MAX_TOKEN_BYTES, SPACE
 
 T = TypeVar("T")
 _STEPS_PER_CHARACTER = 8
-_BATCHES_AHEAD = 4
+_BATCHES_AHEAD, _MOST_THREADS = 12, 4
 FIRST, END = range(2)
 PIECES, IDS = range(2)
 _A, _Z, _ZERO, _NINE, _HYPHEN, _APOSTROPHE, _SPACE = b"az09-' "
@@ -109,7 +109,7 @@ def _add_plain_words(index: Counts, pieces: Pieces, others: Ints) -> int:
     return count
 
 
-@kernel
+@parallel_kernel
 def _add_all_plain_words(index: Counts, pieces: Pieces, others: Ints) -> int:
     return _add_plain_words(index, pieces, others)
 
@@ -185,7 +185,7 @@ class LineScorer:
         """The same for several texts, each of which is scored on another thread while the next is read."""
         spare: list[Scores] = []
         pending: deque[tuple[T, Scores, Future[int]]] = deque()
-        with ThreadPoolExecutor(min(cores(), _BATCHES_AHEAD)) as threads:
+        with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as threads:
             for label, text in batches:
                 expect(_STEPS_PER_CHARACTER * len(text))
                 count = self._number(data := self._prepared(text, smoothing, bos))
@@ -194,7 +194,8 @@ class LineScorer:
                 size = _write_words.run(self._pieces, count, scores.words)
                 task = threads.submit(_score_words.run, self.index, scores, size, CODES[smoothing], bos, eos)
                 pending.append((label, scores, task))
-                while len(pending) > (_BATCHES_AHEAD if self.index.is_whole else 0):
+                ahead = _BATCHES_AHEAD if self.index.is_whole else 0
+                while len(pending) > ahead or (pending and pending[0][2].done()):
                     label, scores, task = pending.popleft()
                     yield label, scores, task.result()
                     spare.append(scores)

@@ -20,6 +20,8 @@ from ngramstore.index.layout import (
     find,
     first_slot,
     has_slots,
+    own_slot,
+    size_of,
     slotted_row,
     unigram_row,
     unslotted_row,
@@ -29,7 +31,7 @@ from ngramstore.index.vocabulary import NO_WORD
 
 LINE_END = -1
 """Stands after each sentence's words, for its </s>."""
-_TOKENS_AT_ONCE = 128
+_TOKENS_AT_ONCE = 256
 _SMALLEST_PRODUCT = 1e-50
 _LN_10 = math.log(10)
 WORD_ID, NODE, ROW, MATCHED, SLOT = range(5)
@@ -72,9 +74,13 @@ def _find_rows(index: Counts, scores: Scores, count: int, length: int) -> None:
         lookups[token, SLOT] = first_slot(index, lookups[token, NODE], lookups[token, WORD_ID])
         prefetch(index.slots, lookups[token, SLOT])
     for place in range(back, count):
-        prefetch(index.rows, index.nodes[lookups[by_kind[place], NODE], FIRST])
+        node = lookups[by_kind[place], NODE]
+        prefetch(index.rows, index.nodes[node, FIRST])
+        prefetch(index.rows, index.nodes[node, FIRST] + size_of(index, node) - 1)
     for place in range(front):
-        prefetch(index.rows, index.slots[lookups[by_kind[place], SLOT]])
+        token = by_kind[place]
+        lookups[token, SLOT] = own_slot(index, lookups[token, NODE], lookups[token, SLOT])
+        prefetch(index.rows, index.slots[lookups[token, SLOT]])
     for place in range(back, count):
         token = by_kind[place]
         lookups[token, ROW] = unslotted_row(index, lookups[token, NODE], lookups[token, WORD_ID])
@@ -107,6 +113,7 @@ def _look_up(index: Counts, scores: Scores, start: int, end: int, bos: bool) -> 
             token = waiting[place]
             node = opening if scores.words[token] == LINE_END else index.rows[lookups[token, ROW], NEXT]
             prefetch(index.nodes, node)
+            prefetch(index.nodes, node + 1)  # a node can straddle two lines of the cache
             waiting[longer], scores.by_kind[longer] = token + 1, node
             longer += (node != NO_NODE) & (token + 1 < end)
         if opening != NO_NODE:
