@@ -58,8 +58,11 @@ class Trie:
         keys = prefixes.astype(np.int64) << _WORD_BITS | words
         if not len(level.keys):
             return np.full(len(keys), -1)
-        places = level.keys.searchsorted(keys)
-        return np.where(level.keys.take(places, mode="clip") == keys, places, -1)
+        order, places = keys.argsort(), np.empty(len(keys), np.int32)  # in order, the searches stay in the cache
+        keys = keys[order]
+        found = level.keys.searchsorted(keys)
+        places[order] = np.where(level.keys.take(found, mode="clip") == keys, found, -1)
+        return places
 
     def _add_level(self, table: Array, given: int) -> Array:
         """Returns the shorter n-grams that the last level lacks, which must be added to it before trying again."""
@@ -67,8 +70,9 @@ class Trie:
         for column, level in enumerate(self.levels[1:], 1):
             prefixes = self._places(level, prefixes, table[:, column])
         keys = prefixes.astype(np.int64) << _WORD_BITS | table[:, -1]
-        order = keys.argsort(kind="stable")
-        order = order[np.append(True, np.diff(keys[order]) != 0)[: len(order)]]
+        order = keys.argsort()
+        if len(order):  # of equal n-grams, the first stays
+            order = np.minimum.reduceat(order, np.flatnonzero(np.append(True, np.diff(keys[order]) != 0)))
         level, below = Level(keys[order], order, np.where(order < given, order, ADDED)), self.levels[-1]
         if len(lacking := table[prefixes < 0, :-1]):
             return lacking
