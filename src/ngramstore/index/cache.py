@@ -256,7 +256,9 @@ class IndexCache:
         if not entry.building.acquire(blocking=wait):
             return
         try:
-            if not (entry.index and entry.index.is_whole):
+            with entry.lock:  # a call that is following a write has taken the index out for a moment
+                is_built = entry.index and entry.index.is_whole
+            if not is_built:
                 index = self._read_whole(name, _SPARE)
                 with entry.lock:
                     entry.keep(index)
