@@ -37,7 +37,7 @@ def lines(values: list[Any]) -> str:
 
 def any_of(array: str, length: int, kind: str = "text[]") -> str:
     """For Citus. A short list picks its shards. A long one hides in a subquery, or each shard would be scanned."""
-    return f"= ANY({array}::{kind})" if length <= _FEW_ROWS else f"= ANY((SELECT {array})::{kind})"
+    return f"= ANY(({array})::{kind})" if length <= _FEW_ROWS else f"= ANY((SELECT {array})::{kind})"
 
 
 class PostgresConnection(Connection):
