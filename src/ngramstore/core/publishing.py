@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import IO
 
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
+# Linux then caches the file in pages of this size, in which a mapped snapshot's lookups are faster.
+_HUGE_PAGE = 2 << 20
 
 
 def allowed_mode(original: os.stat_result | None, group: int) -> int:
@@ -26,7 +28,7 @@ def publish(content: IO[bytes], path: str, original: os.stat_result | None = Non
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o666 & allowed)) as copy:
             with suppress(FileNotFoundError):
                 os.chmod(draft, os.stat(path).st_mode & allowed)
-            shutil.copyfileobj(content, copy, 1 << 20)
+            shutil.copyfileobj(content, copy, _HUGE_PAGE)
             copy.flush()
             sync_file(copy.fileno())
         rename(draft, path)
