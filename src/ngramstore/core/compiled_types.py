@@ -1,7 +1,8 @@
 """How compiled kernels see arrays and structs.
 
 Numba's own arrays allow negative indices and any strides, and count references. These are just an address and a length,
-which makes lookups twice as fast and quicker to compile. Every index is checked, so a damaged snapshot cannot crash.
+which makes lookups twice as fast and quicker to compile. Every index that can come from a snapshot is checked, so that
+a damaged one cannot crash the process.
 """
 
 import operator
@@ -27,10 +28,10 @@ class StructType(types.Type):  # type: ignore[misc]
 
 
 class FlatType(types.Type):  # type: ignore[misc]
-    def __init__(self, stored: Any, columns: int = 1) -> None:
-        self.stored, self.columns = stored, columns
+    def __init__(self, stored: Any, columns: int = 1, is_checked: bool = True) -> None:
+        self.stored, self.columns, self.is_checked = stored, columns, is_checked
         self.item = types.int64 if isinstance(stored, types.Integer) else stored
-        super().__init__(f"flat({stored}, {columns})")
+        super().__init__(f"flat({stored}, {columns}, {is_checked})")
 
 
 @cache
@@ -123,9 +124,10 @@ def _index_type(kind: FlatType) -> Any:
 def _entry(context: Any, builder: Any, kind: FlatType, flat: Any, index: Any) -> Any:
     row, column = (index, _WORD(0)) if kind.columns == 1 else cgutils.unpack_tuple(builder, index, 2)
     data, length = cgutils.unpack_tuple(builder, flat, 2)
-    outside = [builder.icmp_unsigned(">=", *pair) for pair in ((row, length), (column, _WORD(kind.columns)))]
-    with builder.if_then(builder.or_(*outside), likely=False):
-        context.call_conv.return_user_exc(builder, IndexError)
+    if kind.is_checked:
+        outside = [builder.icmp_unsigned(">=", *pair) for pair in ((row, length), (column, _WORD(kind.columns)))]
+        with builder.if_then(builder.or_(*outside), likely=False):
+            context.call_conv.return_user_exc(builder, IndexError)
     return builder.gep(data, [builder.add(builder.mul(row, _WORD(kind.columns)), column)])
 
 

@@ -25,6 +25,9 @@ Longs = Annotated["memoryview[int]", "int64"]
 Floats = Annotated["memoryview[float]", "float64"]
 """A table is annotated likewise, with its number of columns as one more item."""
 
+UNCHECKED = False
+"""A last item, after the columns, for an array whose indices a kernel counts for itself. Compiled code trusts those."""
+
 SECONDS_PER_STEP = 1e-6
 """About what the interpreter takes for one turn of a kernel's loop."""
 _SECONDS_TO_LOAD, _SECONDS_TO_COMPILE = 0.25, 1.5

@@ -51,11 +51,17 @@ def backoff(index: Counts, node: int) -> float:
 
 
 @compilable
+def with_own(index: Counts, node: int, row: int, handed_up: float) -> float:
+    """P(w | h), from what the shorter prefix hands up. A given probability takes the place of that."""
+    if len(index.probabilities):
+        return max(index.probabilities[row] if row != NO_ROW else handed_up, _LEAST_PROBABILITY)
+    return share(index, node, row) + handed_up
+
+
+@compilable
 def interpolate(index: Counts, node: int, row: int, shorter: float) -> float:
     """Kneser-Ney's P(w | h), from P(w | h less its first token)."""
-    if len(index.probabilities):
-        return max(index.probabilities[row] if row != NO_ROW else backoff(index, node) * shorter, _LEAST_PROBABILITY)
-    return share(index, node, row) + backoff(index, node) * shorter
+    return with_own(index, node, row, backoff(index, node) * shorter)
 
 
 @compilable

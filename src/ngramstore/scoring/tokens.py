@@ -1,13 +1,13 @@
 """Scores every token of some sentences.
 
-The time goes in waiting for memory. So a few hundred tokens are taken at once, a length of prefix at a time, and each
+Each lookup would wait for memory. So a hundred or so tokens are taken at once, a length of prefix at a time, and each
 step of their lookups is asked for before any is needed.
 """
 
 import math
 from typing import Annotated
 
-from ngramstore.core.kernels import Floats, Ints, Struct, compilable, prefetch, scratch
+from ngramstore.core.kernels import UNCHECKED, Ints, Struct, compilable, prefetch, scratch
 from ngramstore.index.layout import (
     COUNT,
     FIRST,
@@ -26,28 +26,41 @@ from ngramstore.index.layout import (
     unigram_row,
     unslotted_row,
 )
-from ngramstore.index.smoothing import KNESER_NEY, NONE, Normalisers, count_score, interpolate, log_normaliser, uniform
+from ngramstore.index.smoothing import (
+    KNESER_NEY,
+    NONE,
+    Normalisers,
+    backoff,
+    count_score,
+    interpolate,
+    log_normaliser,
+    uniform,
+    with_own,
+)
 from ngramstore.index.vocabulary import NO_WORD
 
 LINE_END = -1
 """Stands after each sentence's words, for its </s>."""
-_TOKENS_AT_ONCE = 256
+_TOKENS_AT_ONCE = 128
 _SMALLEST_PRODUCT = 1e-50
 _LN_10 = math.log(10)
 WORD_ID, NODE, ROW, MATCHED, SLOT = range(5)
 TOKENS, UNKNOWN = range(2)
 LOG10, KNOWN_LOG10 = range(2)
+_Places = Annotated["memoryview[int]", "int32", 1, UNCHECKED]
 
 
 class Scores(Struct):
+    """All its arrays are as long as `words`, so a place that was checked against that is within each."""
+
     words: Ints
-    probabilities: Floats
+    probabilities: Annotated["memoryview[float]", "float64", 1, UNCHECKED]
     """Under Kneser-Ney."""
-    lookups: Annotated["memoryview[int]", "int32", 5]
+    lookups: Annotated["memoryview[int]", "int32", 5, UNCHECKED]
     """For each token: its longest prefix so far, its row after that, and the length of n-gram that MATCHED."""
-    waiting: Ints
+    waiting: _Places
     """The tokens that have a prefix of the length in hand."""
-    by_kind: Ints
+    by_kind: _Places
     line_counts: Annotated["memoryview[int]", "int32", 2]
     line_sums: Annotated["memoryview[float]", "float64", 2]
     normalisers: Normalisers
@@ -90,35 +103,42 @@ def _find_rows(index: Counts, scores: Scores, count: int, length: int) -> None:
 
 
 @compilable
+def _look_up_words(index: Counts, scores: Scores, start: int, end: int, bos: bool) -> int:
+    """Give each token its unigram and its prefix of one token. Lists those that have one, and returns how many."""
+    lookups, handed_up, count = scores.lookups, backoff(index, ROOT) * uniform(index), 0
+    node = opening = index.opening if bos else NO_NODE
+    for token in range(start, end):
+        word = index.eos if scores.words[token] == LINE_END else scores.words[token]
+        row = unigram_row(index, word)
+        scores.probabilities[token] = with_own(index, ROOT, row, handed_up)
+        lookups[token, WORD_ID], lookups[token, ROW], lookups[token, MATCHED] = word, row, row != NO_ROW
+        lookups[token, NODE], scores.waiting[count] = max(node, ROOT), token
+        prefetch(index.nodes, node)
+        count += node != NO_NODE
+        following = index.rows[row, NEXT]
+        node = opening if word == index.eos else following
+    return count
+
+
+@compilable
 def _look_up(index: Counts, scores: Scores, start: int, end: int, bos: bool) -> None:
     """Fill in `lookups` for whole sentences, and leave each token's Kneser-Ney probability in `probabilities`."""
-    lookups, waiting, probabilities, count = scores.lookups, scores.waiting, scores.probabilities, end - start
-    for token in range(start, end):
-        lookups[token, WORD_ID] = index.eos if scores.words[token] == LINE_END else scores.words[token]
-        lookups[token, NODE], lookups[token, MATCHED], probabilities[token] = ROOT, 0, uniform(index)
-        lookups[token, ROW], waiting[token - start] = unigram_row(index, lookups[token, WORD_ID]), token
-        prefetch(index.rows, lookups[token, ROW])
-    for length in range(1, index.order + 1):
-        if length > 1:
-            _find_rows(index, scores, count, length)
+    lookups, waiting, probabilities = scores.lookups, scores.waiting, scores.probabilities
+    count = _look_up_words(index, scores, start, end, bos)
+    for length in range(2, index.order + 1):
+        _find_rows(index, scores, count, length)
+        longer = 0
         for place in range(count):
             token = waiting[place]
-            probabilities[token] = interpolate(index, lookups[token, NODE], lookups[token, ROW], probabilities[token])
-            lookups[token, MATCHED] += lookups[token, ROW] != NO_ROW
-        if length == index.order:
-            break
-        # A token's next prefix is where the row of the token before it leads, or <s> at the start of a sentence.
-        opening, longer = index.opening if bos and length == 1 else NO_NODE, 0
-        for place in range(count):
-            token = waiting[place]
-            node = opening if scores.words[token] == LINE_END else index.rows[lookups[token, ROW], NEXT]
-            prefetch(index.nodes, node)
-            prefetch(index.nodes, node + 1)  # a node can straddle two lines of the cache
-            waiting[longer], scores.by_kind[longer] = token + 1, node
-            longer += (node != NO_NODE) & (token + 1 < end)
-        if opening != NO_NODE:
-            waiting[longer], scores.by_kind[longer] = start, opening
-            longer += 1
+            node, row = lookups[token, NODE], lookups[token, ROW]
+            probabilities[token] = interpolate(index, node, row, probabilities[token])
+            lookups[token, MATCHED] += row != NO_ROW
+            if length < index.order:  # the next token's longer prefix is where this one's row leads
+                node = index.rows[row, NEXT]
+                prefetch(index.nodes, node)
+                prefetch(index.nodes, node + 1)  # a node can straddle two lines of the cache
+                waiting[longer], scores.by_kind[longer] = token + 1, node
+                longer += (node != NO_NODE) & (token + 1 < end)
         for place in range(longer):
             lookups[waiting[place], NODE] = scores.by_kind[place]
         count = longer
@@ -156,21 +176,19 @@ def score_lines(index: Counts, scores: Scores, size: int, smoothing: int, bos: b
             if eos or word != LINE_END:
                 tokens += 1
                 if word == NO_WORD:
-                    unknown, unknown_log10 = (
-                        unknown + 1,
-                        unknown_log10 + token_log10(index, scores, token, smoothing, bos),
-                    )
-                elif smoothing == KNESER_NEY and product > _SMALLEST_PRODUCT:
+                    unknown += 1
+                    unknown_log10 += token_log10(index, scores, token, smoothing, bos)
+                elif smoothing == KNESER_NEY:
                     product *= scores.probabilities[token]
+                    if product < _SMALLEST_PRODUCT:
+                        known_log10, product = known_log10 + math.log(product) / _LN_10, 1.0
                 else:
                     known_log10 += token_log10(index, scores, token, smoothing, bos)
             if word == LINE_END:
                 known_log10 += math.log(product) / _LN_10
                 scores.line_counts[line, TOKENS], scores.line_counts[line, UNKNOWN] = tokens, unknown
-                scores.line_sums[line, LOG10], scores.line_sums[line, KNOWN_LOG10] = (
-                    known_log10 + unknown_log10,
-                    known_log10,
-                )
+                scores.line_sums[line, LOG10] = known_log10 + unknown_log10
+                scores.line_sums[line, KNOWN_LOG10] = known_log10
                 tokens, unknown, unknown_log10, known_log10, product, line = 0, 0, 0.0, 0.0, 1.0, line + 1
         start = end
     return line
