@@ -1,8 +1,8 @@
 """Scores strings, each as one sentence."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import repeat, starmap
+from typing import Any
 
 import numpy as np
 
@@ -20,28 +20,38 @@ from ngramstore.text.tokens import arpa_spelling
 BATCH_CHARS = 1 << 17
 CHARS_PER_TOKEN = 4
 _FEW = 200
-# A frozen dataclass's constructor takes longer than scoring a sentence does, so its slots are filled directly.
-_SETTERS = _set_text, _set_log10, _set_tokens, _set_unknown, _set_steps = [
-    vars(Score)[name].__set__ for name in ("text", "log10", "tokens", "unknown", "steps")
-]
+_NOT_TEXT = "every text to score must be a str"
+
+
+class _Draft:
+    """Becomes a `Score` once it is filled in: a frozen dataclass's constructor takes longer than the scoring does."""
+
+    __slots__ = Score.__slots__
+
+
+def _score(text: str, log10: float, tokens: int, unknown: int, steps: tuple[TokenScore, ...]) -> Score:
+    score: Any = _Draft()
+    score.text = text
+    score.log10 = log10
+    score.tokens = tokens
+    score.unknown = unknown
+    score.steps = steps
+    score.__class__ = Score
+    return score  # type: ignore[no-any-return]
 
 
 def size_of(texts: Sequence[str]) -> int:
     """In characters."""
-    if not set(map(type, texts)) <= {str} and not all(isinstance(text, str) for text in texts):
-        raise ArgumentError("every text to score must be a str")
-    return sum(map(len, texts)) + len(texts)
+    try:
+        return sum(map(len, texts)) + len(texts)
+    except TypeError:
+        raise ArgumentError(_NOT_TEXT) from None
 
 
 def score_one(lines: LineScorer, text: str, smoothing: str, bos: bool, eos: bool) -> Score:
     lines.score(text.replace("\n", " "), smoothing, bos, eos)
-    scores, score = lines.scores, object.__new__(Score)
-    _set_text(score, text)
-    _set_log10(score, scores.line_sums[0, LOG10])
-    _set_tokens(score, scores.line_counts[0, TOKENS])
-    _set_unknown(score, scores.line_counts[0, UNKNOWN])
-    _set_steps(score, ())
-    return score
+    counts = lines.scores.line_counts
+    return _score(text, lines.scores.line_sums[0, LOG10], counts[0, TOKENS], counts[0, UNKNOWN], ())
 
 
 def score_many(
@@ -52,10 +62,7 @@ def score_many(
         tokens, unknown = np.asarray(scores.line_counts)[:size].T.tolist()
         log10 = np.asarray(scores.line_sums)[:size, LOG10].tolist()
         steps = _steps(lines.index, scores, batch, CODES[smoothing], bos, eos) if explain else repeat(())
-        made = list(map(object.__new__, repeat(Score, size)))
-        for setter, values in zip(_SETTERS, (batch, log10, tokens, unknown, steps), strict=True):
-            deque(map(setter, made, values), maxlen=0)
-        results += made
+        results += map(_score, batch, log10, tokens, unknown, steps)
     return results
 
 
@@ -70,8 +77,11 @@ def _scored(
 
 
 def _one_line_each(texts: Sequence[str]) -> str:
-    joined = "\n".join(texts)
-    return joined if joined.count("\n") < len(texts) else "\n".join([text.replace("\n", " ") for text in texts])
+    try:
+        has_breaks = "\n" in "".join(texts)
+    except TypeError:
+        raise ArgumentError(_NOT_TEXT) from None
+    return "\n".join([text.replace("\n", " ") for text in texts] if has_breaks else texts)
 
 
 def _steps(
