@@ -24,6 +24,7 @@ LINE_BREAK = 0
 """The number that a line break gets. Strings are numbered from 1, in the order in which they are first met."""
 SPACE, _NEWLINE = ord(" "), ord("\n")
 _SHORT = 7
+_LOW_BITS = (1 << 52) - 1
 _KEY, _NUMBER = range(2)
 STRINGS, READ, WRITTEN = range(3)
 _WORTH_RELEASING = 1 << 16
@@ -43,6 +44,15 @@ def _slot_of(table: Strings, key: int) -> int:
 
 
 @compilable
+def _hash(text: Bytes, start: int, end: int) -> int:
+    """It has a high bit, which no short string's key has."""
+    key = 0
+    for place in range(start, end):
+        key = (key & _LOW_BITS) * 263 + text[place] + (key >> 52)
+    return key | 1 << 62
+
+
+@compilable
 def _is_spelled(table: Strings, number: int, text: Bytes, start: int, end: int) -> bool:
     first = table.ends[number - 1]
     if table.ends[number] - 1 - first != end - start:
@@ -59,15 +69,12 @@ def number_until_full(table: Strings, text: Bytes, numbers: Ints) -> int:
     slots, progress = table.slots, table.progress
     start, written, wanted = progress[READ], progress[WRITTEN], 0
     while start < len(text):
-        # A short string is its own key. A longer one's is a hash, with a high bit to keep the two apart.
         end, key = start, 1
-        while end < len(text) and text[end] != SPACE and text[end] != _NEWLINE:
-            key = (
-                key << 8 | text[end]
-                if end - start < _SHORT
-                else (key % (1 << 52) * 263 + text[end] + (key >> 52)) | 1 << 62
-            )
+        while end < len(text) and (text[end] > SPACE or (text[end] != SPACE and text[end] != _NEWLINE)):
+            key = (key & _LOW_BITS) << 8 | text[end]
             end += 1
+        if end - start > _SHORT:  # a shorter string is its own key
+            key = _hash(text, start, end)
         if end > start:
             slot = _slot_of(table, key)
             while slots[slot, _KEY] and not (
@@ -149,6 +156,9 @@ class StringTable(Strings):
             self.ends = view(with_room(np.asarray(self.ends), 2 * len(self.ends)))
             old, self.slots = self.slots, zeros((2 * len(self.ends), 2), "int64")
             _rehash.run(self, old)
+
+    def string(self, number: int) -> str:
+        return str(self.letters[self.ends[number - 1] : self.ends[number] - 1], "utf-8", "surrogatepass")
 
     def strings_after(self, number: int) -> list[str]:
         spelled = self.letters[self.ends[number] : self.ends[len(self)]]
