@@ -38,7 +38,7 @@ def test_any_corpus_at_any_order_in_any_memory(corpus, copies, order, memory):
 def test_many_runs_and_parts_on_any_number_of_cores(threads, monkeypatch):
     put, spilled = Spill.put, []
     monkeypatch.setattr(Spill, "put", lambda spill, data: spilled.append(data.dtype.kind) or put(spill, data))
-    monkeypatch.setattr(full_count, "cores", lambda: threads)
+    monkeypatch.setattr(full_count, "thread_count", lambda: threads)
     corpus = [line.split() for line in zipf_lines(2000) + ["on and on and on and on"] * 500]
     assert counted(corpus, 4, 64 << 10)[0] == reference.expected_rows(corpus, 4)
     assert spilled.count("V") > 30

@@ -23,7 +23,7 @@ from ngramstore.core.rows import NumberedRows
 from ngramstore.core.smoothing import Totals, tally
 from ngramstore.core.sorting import sort_by_tokens
 from ngramstore.core.spill import Extent, Spill
-from ngramstore.core.threads import cores, map_ahead
+from ngramstore.core.threads import map_ahead, thread_count
 from ngramstore.core.vocabulary import BOS, EOS, Vocabulary
 from ngramstore.results import Progress
 
@@ -31,7 +31,6 @@ _PART_RECORDS = 1 << 17  # these stay in the processor's cache while they are so
 _MOST_PARTS = 2000
 _RUN_RECORDS = 1 << 20
 _SAMPLES_PER_PART = 16
-_MOST_THREADS = 4
 
 
 class FullCount:
@@ -42,7 +41,7 @@ class FullCount:
         self._budget, self._order, self._size = Budget(memory), order, size
         self._progress: Progress = progress or (lambda stage, done, total: None)
         self._texts = (text for _, text in joined(((1, text) for text in texts), self._budget.joined_text))
-        self._threads = min(cores(), _MOST_THREADS)
+        self._threads = thread_count()
         # Each thread has a run or a part in hand, and all its working copies come to about six times that.
         self._most_records = max(64, self._budget.sorting // (self._threads * 6 * 4 * (order + 2)))
         self._part_records = min(self._most_records // 2, max(_PART_RECORDS, size // _MOST_PARTS))

@@ -4,14 +4,34 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+_MOST_THREADS = 4
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count() -> int:
+    """How many to give one job, which more than a few no longer speed up."""
+    return min(cores(), _MOST_THREADS)
+
+
+class Task(Generic[R]):
+    """Work for a pool, which the thread that waits for it may do instead."""
+
+    def __init__(self, pool: ThreadPoolExecutor, work: Callable[[], R]) -> None:
+        self._work, self.future = work, pool.submit(work)
+
+    def take_back(self) -> bool:
+        """Do it here and now, unless it has begun."""
+        if is_taken := self.future.cancel():
+            self.future = Future()
+            self.future.set_result(self._work())
+        return is_taken
 
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int, ahead: int) -> Iterator[R]:

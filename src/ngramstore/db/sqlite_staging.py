@@ -11,7 +11,7 @@ from ngramstore.core.arrays import Array
 from ngramstore.core.kernels import expect
 from ngramstore.core.mapped import no_temporary_space
 from ngramstore.core.rows import NumberedRows
-from ngramstore.core.threads import cores, map_ahead
+from ngramstore.core.threads import map_ahead, thread_count
 from ngramstore.db.sqlite import SqliteConnection
 from ngramstore.db.sqlite_pages import CELL_COUNT_OFFSET, PAGE_BYTES, Child, Spellings, families, interior, leaves
 from ngramstore.results import Progress
@@ -20,7 +20,6 @@ LOCK_PAGE = (1 << 30) // PAGE_BYTES + 1
 """SQLite keeps this page for its locks."""
 _ROOT_PAGE = 2
 _PAGE_COUNT_OFFSET = 28
-_MOST_THREADS = 4
 _ROWS_PER_REPORT, _INSTRUCTIONS_PER_ROW = 1 << 16, 3
 
 
@@ -103,7 +102,7 @@ def fill(
             os.remove(path)
         try:
             expect(1 << 30)
-            threads = min(cores(), _MOST_THREADS)
+            threads = thread_count()
             for some in map_ahead(laid_out, jobs(), threads, 4 * threads):
                 tree.add(*some)
             tree.finish()

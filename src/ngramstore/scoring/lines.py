@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import accumulate
 from typing import Annotated, Any, TypeVar
 
@@ -22,7 +23,7 @@ from ngramstore.core.kernels import (
     zeros,
 )
 from ngramstore.core.string_table import LINE_BREAK, READ, STRINGS, WRITTEN, Strings, StringTable, number_until_full
-from ngramstore.core.threads import cores
+from ngramstore.core.threads import Task, thread_count
 from ngramstore.errors import option
 from ngramstore.index.index import Index
 from ngramstore.index.layout import Counts, look_up, word_id
@@ -33,7 +34,7 @@ from ngramstore.text.tokens import MAX_TOKEN_BYTES, SPACE
 
 T = TypeVar("T")
 _STEPS_PER_CHARACTER = 8
-_BATCHES_AHEAD, _MOST_THREADS = 12, 4
+_BATCHES_AHEAD = 6
 FIRST, END = range(2)
 PIECES, IDS = range(2)
 _A, _Z, _ZERO, _NINE, _HYPHEN, _APOSTROPHE, _SPACE = b"az09-' "
@@ -184,22 +185,26 @@ class LineScorer:
     ) -> Iterator[tuple[T, Scores, int]]:
         """The same for several texts, each of which is scored on another thread while the next is read."""
         spare: list[Scores] = []
-        pending: deque[tuple[T, Scores, Future[int]]] = deque()
-        with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as threads:
+        pending: deque[tuple[T, Scores, Task[int]]] = deque()
+
+        def finished(ahead: int) -> Iterator[tuple[T, Scores, int]]:
+            while len(pending) > ahead or (pending and pending[0][2].future.done()):
+                label, scores, task = pending[0]
+                if task.future.done() or not any(later.take_back() for *_, later in reversed(pending)):
+                    yield label, scores, task.future.result()
+                    spare.append(pending.popleft()[1])
+
+        with ThreadPoolExecutor(max(1, thread_count() - 1)) as threads:
             for label, text in batches:
                 expect(_STEPS_PER_CHARACTER * len(text))
                 count = self._number(data := self._prepared(text, smoothing, bos))
                 room = len(data) + count + 1
                 scores = spare.pop() if spare and room <= len(spare[-1].words) else Scores(2 * room)
                 size = _write_words.run(self._pieces, count, scores.words)
-                task = threads.submit(_score_words.run, self.index, scores, size, CODES[smoothing], bos, eos)
-                pending.append((label, scores, task))
-                ahead = _BATCHES_AHEAD if self.index.is_whole else 0
-                while len(pending) > ahead or (pending and pending[0][2].done()):
-                    label, scores, task = pending.popleft()
-                    yield label, scores, task.result()
-                    spare.append(scores)
-            yield from ((label, scores, task.result()) for label, scores, task in pending)
+                work = partial(_score_words.run, self.index, scores, size, CODES[smoothing], bos, eos)
+                pending.append((label, scores, Task(threads, work)))
+                yield from finished(_BATCHES_AHEAD if self.index.is_whole else 0)
+            yield from finished(0)
 
     def _prepared(self, text: str, smoothing: str, bos: bool) -> Any:
         """The text's bytes, once the index has all that they need."""
@@ -244,8 +249,7 @@ class LineScorer:
         listed = scratch(len(self._table) - known, "int32")
         if not (others := listed[: _add_all_plain_words.run(index, pieces, listed)].tolist()):
             return
-        strings = self._table.strings_after(known)
-        spelled = [index.tokenizer.cut(strings[piece - known - 1]) for piece in others]
+        spelled = [index.tokenizer.cut(self._table.string(piece)) for piece in others]
         first = pieces.known[IDS]
         ends = list(accumulate([text.count(" ") for text in spelled], initial=first))
         self._make_room(ends[-1] - first)
