@@ -35,6 +35,7 @@ from ngramstore.index.layout import (
     find_word,
     length_of,
     look_up,
+    ngram_count,
     node_after,
     size_of,
     tally,
@@ -137,20 +138,19 @@ class Index(Counts):
 
     def locate(self, contexts: Sequence[Sequence[str]], with_shorter: bool) -> list[int]:
         """The longest prefix that the model has at the end of each context, and with it the shorter ones if asked."""
-        nodes = []
-        for context in contexts:
-            recent = context[max(0, len(context) - self.order + 1) :]
-            opens = len(recent) and recent[0] == BOS
-            text = " ".join([*recent[opens:], ""]).encode()
-            nodes.append(node_after.run(self, self.opening if opens else ROOT, text))  # type: ignore[arg-type]
-        return nodes
+        return [
+            node_after.run(self, *self._start_and_words(context[max(0, len(context) - self.order + 1) :]))
+            for context in contexts
+        ]
 
     def count(self, tokens: Sequence[str]) -> int:
         """How often an n-gram occurs."""
-        [node] = self.locate([tokens[:-1]], with_shorter=False)
-        if length_of(self, node) != len(tokens) - 1:
-            return 0
-        return self.rows[find_row.run(self, node, self.id_of(tokens[-1])), COUNT]
+        return ngram_count.run(self, *self._start_and_words(tokens)) if len(tokens) <= self.order else 0
+
+    def _start_and_words(self, tokens: Sequence[str]) -> tuple[int, Any]:
+        if tokens and tokens[0] == BOS:
+            return self.opening, " ".join([*tokens[1:], ""]).encode()
+        return ROOT, " ".join([*tokens, ""]).encode()
 
     def id_of(self, token: str) -> int:
         return find_word.run(self, f"{token} ".encode())  # type: ignore[arg-type]

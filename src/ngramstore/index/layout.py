@@ -237,3 +237,16 @@ def node_after(index: Counts, node: int, text: Bytes) -> int:
             node = advance(index, node, word_id(index, text, start))
             start = end + 1
     return node
+
+
+@kernel
+def ngram_count(index: Counts, node: int, text: Bytes) -> int:
+    """How often the words of such a text follow a prefix."""
+    start, row = 0, NO_ROW
+    for end in range(len(text)):
+        if text[end] == SPACE:
+            row = find(index, node, word_id(index, text, start))
+            if row == NO_ROW:
+                return 0
+            node, start = index.rows[row, NEXT], end + 1
+    return index.rows[row, COUNT]

@@ -95,7 +95,10 @@ class Blend:
 
     def count(self, tokens: Sequence[str]) -> int:
         """How often the members together have this n-gram."""
-        return sum(index.count(tokens) for index in self.indexes)
+        count = 0
+        for index in self.indexes:
+            count += index.count(tokens)
+        return count
 
 
 def blend_of(indexes: list[Index], weights: Sequence[float]) -> Blend:
