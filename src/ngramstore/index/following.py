@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from ngramstore.core.kernels import kernel, zeros
 from ngramstore.core.vocabulary import EOS
 from ngramstore.index.index import Index
-from ngramstore.index.layout import ADJUSTED, COUNT, NEXT, NO_NODE, ROOT
+from ngramstore.index.layout import ADJUSTED, COUNT, FIRST, NEXT, NO_NODE, ROOT, WORD, Counts, size_of
 
 
 def learn_sentences(index: Index, sentences: Iterable[list[str]]) -> None:
@@ -12,10 +13,21 @@ def learn_sentences(index: Index, sentences: Iterable[list[str]]) -> None:
         tokens = [*sentence, EOS]
         ids = dict(zip(tokens, index.ids(tokens), strict=True))
         new = [token for token, word in ids.items() if not word]
+        if new:  # they move other words' rows
+            index.unigram_rows = zeros(0, "int32")
         ids.update(zip(new, index.words.add(new), strict=True))
         prefixes = [ROOT, index.opening][: index.order]
         for token in tokens:
             prefixes = _learn_word(index, prefixes, ids[token])
+    if index.words.size > index.words.in_order and not len(index.unigram_rows):
+        index.unigram_rows = zeros(index.words.size + 1, "int32")
+        _note_unigram_rows.run(index)
+
+
+@kernel
+def _note_unigram_rows(index: Counts) -> None:
+    for row in range(index.nodes[ROOT, FIRST], index.nodes[ROOT, FIRST] + size_of(index, ROOT)):
+        index.unigram_rows[index.rows[row, WORD]] = row
 
 
 def _learn_word(index: Index, prefixes: list[int], word: int) -> list[int]:

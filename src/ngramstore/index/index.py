@@ -60,7 +60,7 @@ class Index(Counts):
             raise NotFoundError(f"model {state.name!r} is empty; give it text with ingest or learn")
         self.order, self.words, self.rows, self.nodes = state.settings.order, words, rows, nodes
         self.slots, self.slot_starts, self.slotted_rows = zeros(0, "int32"), zeros(self.order + 1, "int32"), 0
-        self.opening, self.eos = ROOT, 0
+        self.opening, self.eos, self.unigram_rows = ROOT, 0, zeros(0, "int32")
         self.used_rows, self.used_nodes = NO_ROW + 1, ROOT + 1
         self.probabilities = self.backoffs = zeros(0, "float64")
         self.unknown_row, self.has_counts = NO_ROW, True
@@ -226,5 +226,5 @@ class Index(Counts):
         other = Index(self.state, self.words.copy(), rows, nodes, self.memory)
         for name in ("slots", "slot_starts", "slotted_rows", "opening", "eos", "used_rows", "used_nodes", "mapped"):
             setattr(other, name, getattr(self, name))
-        other._room = dict(self._room)
+        other._room, other.unigram_rows = dict(self._room), self.unigram_rows
         return other

@@ -38,6 +38,8 @@ class Counts(Struct):
     slotted_rows: int
     """Rows from this one on were written later, and are found by bisection."""
     words: Words
+    unigram_rows: Ints
+    """By word, once a whole index has learned new ones. Otherwise it is empty."""
     unigrams: int
     tokens: int
     sentences: int
@@ -139,7 +141,7 @@ def unigram_row(index: Counts, word: int) -> int:
     if 0 < index.words.in_order == size_of(index, ROOT):
         row = (index.nodes[ROOT, FIRST] + word - 1) * (word <= index.words.in_order)
         return index.unknown_row if word == NO_WORD else row
-    return unslotted_row(index, ROOT, word)
+    return index.unigram_rows[word] if word < len(index.unigram_rows) else unslotted_row(index, ROOT, word)
 
 
 @compilable
