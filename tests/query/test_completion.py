@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from ngramstore import Store
+from ngramstore.query import completion
 from ngramstore.query.spelling import bare, initials
 from tests import reference
 from tests.corpora import as_text
@@ -73,6 +74,34 @@ def test_any_index_gives_what_a_plain_search_does(sqlite, seed):
                 with Store(db) as fresh:
                     source = fresh.mix(weights) if len(weights) > 1 else fresh.model("a")
                     assert source.complete(text, top=top, **options) == found
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_shortlist_gives_the_first_of_all_suggestions(scratch, kernels, compiled, monkeypatch):
+    rng, shortlisted = random.Random(0), []
+    words = [rng.choice(["ta", "Ta", "to", "TO", "s"]) + str(rank // 3) for rank in range(400)]
+    for name in "ab":
+        rng.shuffle(words)
+        lines = [rng.choices(words, [1 / rank for rank in range(1, 401)], k=8) for _ in range(150)]
+        scratch.model(name, create=True, order=3, tokenizer="whitespace").learn(as_text(lines), split="lines")
+    model = scratch.model("b")
+    model.export("pruned.snapshot", prune=[0, 0, 1])
+    model.scorer()  # which reads it whole, so that it follows what it learns
+    model.learn("ta0new s1 taA")
+    likeliest = completion._likeliest
+    monkeypatch.setattr(
+        completion, "_likeliest", lambda *given: shortlisted.append(likeliest(*given)) or shortlisted[-1]
+    )
+    with kernels(compiled), Store("pruned.snapshot") as pruned:
+        for source in (model, scratch.mix({"a": 1, "b": 2}), pruned.model()):
+            for line in lines[:12]:
+                text, top = " ".join([*line[: rng.randint(0, 3)], rng.choice(["t", "ta", "s"])]), rng.choice([1, 5])
+                options = rng.choice([{}, {"min_count": 4}, {"ban_patterns": ["1"]}])
+                assert (
+                    source.complete(text, top=top, **options).words
+                    == source.complete(text, top=0, **options).words[:top]
+                )
+    assert sum(ceiling > 0 for _, ceiling in shortlisted) >= 30
 
 
 @pytest.mark.parametrize(

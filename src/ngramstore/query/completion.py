@@ -1,24 +1,24 @@
 """Suggestions for the word that is being typed."""
 
 import math
+import sys
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ngramstore.core.arrays import Array
-from ngramstore.core.kernels import Bytes, Floats, Ints, compilable, expect, kernel, view
+from ngramstore.core.kernels import Bytes, Ints, compilable, expect, kernel, view
 from ngramstore.index.layout import COUNT, ROOT, find
-from ngramstore.index.smoothing import SOFTMAX
+from ngramstore.index.smoothing import KNESER_NEY, SOFTMAX
 from ngramstore.index.vocabulary import NO_WORD, precedes
 from ngramstore.query.bans import Bans
 from ngramstore.query.blend import Blend
 from ngramstore.query.context import find_context
 from ngramstore.query.distribution import Distribution, log_add, log_total_weight, own_id, set_levels, word_score
 from ngramstore.query.predictor import Predictor, Recipe, predictor
-from ngramstore.query.ranking import ranks_before
+from ngramstore.query.ranking import pop, push, ranks_before
+from ngramstore.query.shortlist import shortlist
 from ngramstore.query.spelling import APOSTROPHES, initials
 from ngramstore.results import Completion, Suggestion
 from ngramstore.text.characters import clean, normalise
@@ -30,6 +30,7 @@ from ngramstore.text.tokens import Tokenizer, literal
 _NO_STEM = frozenset('.,;:!?"“”‘«»()')
 _NO_BANS = view(np.zeros(0, np.uint8))
 _STEPS_PER_WORD = 30
+_MOST_SHORTLISTED = 400
 _MOST_HIDDEN = 40
 """The code points of colour codes that a stem may have within it."""
 
@@ -63,11 +64,11 @@ def _group_count(d: Distribution, first: int, ring: Ints) -> int:
 
 
 @kernel
-def _sum_groups(d: Distribution, words: Ints, scores: Floats, ring: Ints, hidden: Bytes, min_count: int) -> int:
-    """Replace the words by the likeliest shown spelling of each one's group, scored by the sum. Returns how many."""
+def _rank_groups(d: Distribution, words: Ints, ring: Ints, hidden: Bytes, min_count: int) -> int:
+    """Rank the words' groups by the sums of their shown spellings, each as its likeliest. Returns how many."""
     set_levels(d)
     d.met[NO_WORD] += 1
-    groups = 0
+    d.heap.size[0] = 0
     for place in range(len(words)):
         word, best, best_score, total = words[place], NO_WORD, -math.inf, -math.inf
         if d.met[word] == d.met[NO_WORD]:
@@ -85,8 +86,11 @@ def _sum_groups(d: Distribution, words: Ints, scores: Floats, ring: Ints, hidden
                     best, best_score = word, score
             word = ring[word]
         if total > -math.inf:
-            words[groups], scores[groups] = best, total
-            groups += 1
+            push(d, total, best)
+    groups, log_weight = d.heap.size[0], log_total_weight(d)
+    for place in range(groups):
+        d.ranked_words[place], d.ranked_scores[place] = d.heap.words[0], min(0.0, d.heap.scores[0] - log_weight)
+        pop(d)
     return groups
 
 
@@ -94,58 +98,57 @@ def complete(blend: Blend, text: str, request: Request) -> Completion:
     typed = _typed(blend.tokenizer, text)
     next_word = predictor(blend, Recipe(request.smoothing))
     context = find_context(blend, typed.tokens, blend.order - 1)
-    for index in blend.indexes:
+    for index in () if blend.is_whole else blend.indexes:
         if typed.stem and not (next_word.smoothing == SOFTMAX and not context):
             index.load_words_starting(initials(typed.stem))
         else:
             index.load_vocabulary()
     next_word.set_context(context, every_word=not typed.stem)
-    if typed.stem:
-        found = _suggestions(next_word, blend.spellings.starting(typed.stem).copy(), request)
-    else:
-        found = _next_words(next_word, request)
-    kind, weight = blend.tokenizer.kind, log_total_weight(next_word)
-    words = (Suggestion(literal(word, kind), math.exp(min(0.0, score - weight))) for score, word in found)
-    return Completion(tuple(words), typed.start)
+    blend.spellings.refresh()
+    groups = view(blend.spellings.starting(typed.stem)) if typed.stem else None
 
-
-def _next_words(next_word: Predictor, request: Request) -> list[tuple[float, str]]:
-    """Rank more and more words, until no group of spellings that is yet to be met could be among the first."""
-    spellings = next_word.blend.spellings
-    spellings.refresh()
-    wanted = request.limit and (request.limit + 2) * spellings.largest_group
+    # More and more candidates are scored, until no group that is yet to be met could be among the first.
+    wanted = request.limit and request.limit + 2
     while True:
-        count, _ = next_word.leading(wanted)
-        last = next_word.ranked_scores[count - 1] if count else 0.0
-        found = _suggestions(next_word, np.array(next_word.ranked_words[:count]), request)
-        if not wanted or count < wanted:
-            return found
-        if len(found) == request.limit and found[-1][0] > last + math.log(spellings.largest_group):
-            return found
+        words, ceiling = _leading(next_word, wanted) if groups is None else _likeliest(next_word, groups, wanted)
+        found = _suggestions(next_word, words, request)
+        if not (wanted and ceiling) or (len(found) == request.limit and found[-1].probability > ceiling):
+            return Completion(found, typed.start)
         wanted *= 4
 
 
-def _suggestions(next_word: Predictor, words: Array, request: Request) -> list[tuple[float, str]]:
-    blend, scores = next_word.blend, np.empty(len(words))
+def _leading(next_word: Predictor, wanted: int | None) -> tuple[Ints, float]:
+    """The likeliest of all words, and the most probability that a group with none of them can have."""
+    spellings = next_word.blend.spellings.largest_group
+    count, _ = next_word.leading(wanted and wanted * spellings)
+    if not wanted or count < wanted * spellings:
+        return next_word.ranked_words[:count], 0.0
+    last = next_word.ranked_scores[count - 1] - log_total_weight(next_word)
+    return next_word.ranked_words[:count], max(spellings * math.exp(last), sys.float_info.min)
+
+
+def _likeliest(next_word: Predictor, groups: Ints, wanted: int | None) -> tuple[Ints, float]:
+    """The same among some groups."""
+    if not wanted or wanted > _MOST_SHORTLISTED or len(groups) < 3 * wanted or next_word.smoothing != KNESER_NEY:
+        return groups, 0.0
+    expect(_STEPS_PER_WORD * len(groups))
+    ceiling = shortlist.run(next_word, groups, view(next_word.blend.spellings.next_in_group), wanted)
+    return next_word.ranked_words[:wanted], ceiling
+
+
+def _suggestions(next_word: Predictor, words: Ints, request: Request) -> tuple[Suggestion, ...]:
+    blend = next_word.blend
     hidden = view(blend.banned(request.bans)) if request.bans else _NO_BANS
     expect(_STEPS_PER_WORD * len(words))
-    ring = view(blend.spellings.next_in_group)
-    groups = _sum_groups.run(next_word, view(words), view(scores), ring, hidden, request.min_count)
-    found: list[tuple[float, str]] = []
-    for score, word in _best_first(scores[:groups], words, request.limit):
-        if request.limit and len(found) >= request.limit and score < found[-1][0]:
-            break
-        spelling = blend.words.spelled[word]
-        if not request.words_only or is_word(spelling):
-            found.append((score, spelling))
-    return sorted(found, key=lambda pair: (-pair[0], pair[1]))[: request.limit]
-
-
-def _best_first(scores: Array, words: Array, limit: int | None) -> Iterator[tuple[float, int]]:
-    order, step = (-scores).argsort(), 2 * (limit or len(scores)) + 1
-    for start in range(0, len(order), step):
-        some = order[start : start + step]
-        yield from zip(scores[some].tolist(), words[some].tolist(), strict=True)
+    groups = _rank_groups.run(next_word, words, view(blend.spellings.next_in_group), hidden, request.min_count)
+    kind, spelled = blend.tokenizer.kind, blend.words.spelled
+    found: list[Suggestion] = []
+    for word, score in zip(next_word.ranked_words[:groups], next_word.ranked_scores, strict=False):
+        if not request.words_only or is_word(spelled[word]):
+            found.append(Suggestion(literal(spelled[word], kind), math.exp(score)))
+            if len(found) == request.limit:
+                break
+    return tuple(found)
 
 
 def _typed(tokenizer: Tokenizer, sent: str) -> Typed:

@@ -87,6 +87,8 @@ class Distribution(Struct):
     """For each word, the last ranking that met it. The entry of NO_WORD counts the rankings."""
     ranked_words: Ints
     ranked_scores: Floats
+    sums: Floats
+    """For `shortlist`."""
 
 
 @compilable

@@ -150,6 +150,7 @@ class Predictor(Distribution):
         self.met = zeros(words, "int64")
         self.heap.words, self.heap.scores = scratch(words, "int32"), scratch(words, "float64")
         self.ranked_words, self.ranked_scores = scratch(words, "int32"), scratch(words, "float64")
+        self.sums = scratch(words, "float64")
         # One step's wheels must fit, whatever the budget.
         least = words * (1 + sum(max(2, index.order) for index in self.blend.indexes))
         entries = max(least, min(16 * words, self._most_entries))

@@ -38,7 +38,7 @@ def ranks_before(d: Distribution, score: float, word: int, other_score: float, o
 
 
 @compilable
-def _push(d: Distribution, score: float, word: int) -> None:
+def push(d: Distribution, score: float, word: int) -> None:
     heap, place = d.heap, d.heap.size[0]
     heap.size[0] += 1
     while place and ranks_before(d, score, word, heap.scores[(place - 1) >> 1], heap.words[(place - 1) >> 1]):
@@ -48,7 +48,7 @@ def _push(d: Distribution, score: float, word: int) -> None:
 
 
 @compilable
-def _pop(d: Distribution) -> None:
+def pop(d: Distribution) -> None:
     scores, words, size = d.heap.scores, d.heap.words, d.heap.size[0] - 1
     d.heap.size[0], place = size, 0
     while 2 * place + 1 < size:
@@ -97,7 +97,7 @@ def _meet_more(d: Distribution) -> None:
                 word = shared_id(d, member, member.index.rows[d.wheels.entries[cursor], WORD])
                 if d.met[word] != d.met[NO_WORD]:
                     d.met[word] = d.met[NO_WORD]
-                    _push(d, word_score(d, word), word)
+                    push(d, word_score(d, word), word)
 
 
 @compilable
@@ -122,7 +122,7 @@ def rank(d: Distribution, limit: int, log_whole: float, share: float) -> int:
             if share < 1:
                 reached += math.exp(min(0.0, d.power * d.heap.scores[0] - log_whole))
             count += 1
-            _pop(d)
+            pop(d)
         elif earliest == NO_WORD:
             break
         else:
