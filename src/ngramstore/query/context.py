@@ -36,8 +36,10 @@ def _respelled(blend: Blend, tokens: list[str]) -> Sequence[str] | None:
     choices = [[BOS] if token == BOS else blend.spellings.variants(token) for token in tokens]
     if not all(choices) or choices == [[token] for token in tokens]:
         return None
-    found: list[tuple[int, tuple[str, ...]]] = [(0, ())]
-    for spellings in choices:
+    # The vocabulary has every spelling of the first token, so those need counting only if nothing follows.
+    skipped = len(choices) > 1 and len(choices[0]) <= _MOST_SPELLINGS
+    found: list[tuple[int, tuple[str, ...]]] = [(0, (word,)) for word in choices[0]] if skipped else [(0, ())]
+    for spellings in choices[skipped:]:
         longer = [(*prefix, word) for _, prefix in found[:_MOST_SPELLINGS] for word in spellings]
-        found = sorted((-count, ngram) for ngram in longer if (count := ngram == (BOS,) or blend.count(ngram)))
+        found = sorted([(-count, ngram) for ngram in longer if (count := blend.count(ngram))])
     return found[0][1] if found else None
