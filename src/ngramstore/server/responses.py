@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 from starlette.responses import Response
 
 from ngramstore import Completion, errors
@@ -20,6 +20,7 @@ _STATUSES = {
     errors.DatabaseError: 503,
 }
 _CONFLICT = 409
+_encode_completion = TypeAdapter(Completion).serializer.to_json
 # The usual messages say where the database is.
 _FOR_STRANGERS = {404: "there is no such model; see /v1/models", 503: "the database cannot be read; try again later"}
 
@@ -34,7 +35,7 @@ class Refusal(Exception):
 
 def answer(document: Any, status: int = 200) -> Response:
     # A completion holds only text and finite numbers, so a quicker encoder gives the same document.
-    content = to_json(document) if isinstance(document, Completion) else as_json(document)
+    content = _encode_completion(document) if isinstance(document, Completion) else as_json(document)
     return Response(content, status, media_type="application/json")
 
 
