@@ -1,5 +1,6 @@
 """A database of models."""
 
+import copy
 import os
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -50,6 +51,19 @@ class Store:
         if self._opened is None:
             raise only_a_snapshot(self._source.files[0])
         return self._opened
+
+    @property
+    def is_snapshot(self) -> bool:
+        """A snapshot is read-only, and holds no text."""
+        return self._opened is None
+
+    def with_own_cache(self) -> Self:
+        """The same database and connections, for slow calls that should not hold up this store's. Close only this."""
+        twin = copy.copy(self)
+        twin._source = (
+            IndexCache(self._opened, self._memory) if self._opened else Snapshot(self._source.files[0], self._memory)
+        )
+        return twin
 
     def __repr__(self) -> str:
         return f"Store({self._opened.backend.label if self._opened else self._source.files[0]!r})"
@@ -124,7 +138,7 @@ class Store:
 
     def models(self) -> list[ModelInfo]:
         """Every model, in order of name."""
-        if self._opened is None:
+        if self.is_snapshot:
             return [self.model().info()]
         return self._database.read(
             lambda connection: [describe_stored(connection, state) for state in models.every(connection)]

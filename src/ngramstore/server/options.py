@@ -64,7 +64,7 @@ class ServerOptions:
             raise ArgumentError(f"{option('--time-limit')} must be a number of seconds above 0, not {self.time_limit}")
 
     def check_store(self, store: Store) -> None:
-        if self.allow_writes and store._opened is None:
+        if self.allow_writes and store.is_snapshot:
             raise ArgumentError(f"a snapshot cannot be written to; drop {option('--allow-writes')}")
 
     def checked_token(self, given: str | None = None) -> str | None:
