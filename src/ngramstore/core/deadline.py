@@ -1,4 +1,4 @@
-"""Lets a caller that has stopped waiting end a long search for sentences."""
+"""When a call that waited in a queue was made, and when its caller stops waiting. Both are on `time.monotonic`."""
 
 import math
 import time
@@ -7,7 +7,8 @@ from contextvars import ContextVar
 from ngramstore.errors import GenerationError
 
 DEADLINE: ContextVar[float] = ContextVar("deadline", default=math.inf)
-"""On the clock of `time.monotonic`."""
+ASKED_AT: ContextVar[float] = ContextVar("asked at", default=math.inf)
+"""What was learned about the database after this moment is new enough for the call."""
 
 
 def check_deadline() -> None:

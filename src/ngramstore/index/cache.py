@@ -1,5 +1,6 @@
 """Keeps an index for each model of a database, shared by all threads, and up to date with every client's writes."""
 
+import math
 import os
 import threading
 import time
@@ -10,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from ngramstore.core.deadline import ASKED_AT
 from ngramstore.core.kernels import SECONDS_PER_STEP, Kernel
 from ngramstore.core.stored_tokens import unpack
 from ngramstore.corpus.following import KeptCorpus
@@ -54,6 +56,8 @@ class _Entry:
     """It outlasts the index, since it can follow a forget."""
     fetching_seconds: float = 0.0
     last_call: int = 0
+    last_stamp: tuple[float, int | None] = (-math.inf, None)
+    """When the database was last asked for the model's stamp, and its answer."""
     mixed_with: set[Index] = field(default_factory=set)
     """Other models' indexes, which what is derived from this one may refer to."""
 
@@ -130,7 +134,9 @@ class IndexCache:
         if self._calls % _CALLS_BETWEEN_WEIGHINGS == 0:
             self._trim()
         if len(names) == 1 and (index := entry.index) and index.is_whole and (not text or index.corpus):
-            stamp = self._database.stamp(names[0])
+            read_at, stamp = entry.last_stamp
+            if read_at <= ASKED_AT.get():
+                _, stamp = entry.last_stamp = time.monotonic(), self._database.stamp(names[0])
             with entry.lock:
                 if entry.index is index and index.state.stamp == stamp:
                     return work([index])

@@ -1,20 +1,19 @@
 """Runs the API's calls on threads, apart from one another, so that a slow one holds up only its like."""
 
 import asyncio
-import copy
 import logging
+import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ngramstore import Model, Store
-from ngramstore.core.deadline import DEADLINE
+from ngramstore.core.deadline import ASKED_AT, DEADLINE
 from ngramstore.core.notices import log
-from ngramstore.index.cache import IndexCache
-from ngramstore.index.snapshot import Snapshot
 from ngramstore.server.options import MAX_WAITING
 from ngramstore.server.responses import Refusal
 
@@ -33,31 +32,78 @@ def _divert_notice(record: logging.LogRecord) -> bool:
 log.addFilter(_divert_notice)
 
 
-def with_own_cache(store: Store) -> Store:
-    """The same database. A reading call holds the lock of its model's cache, and this store shares no such lock."""
-    twin = copy.copy(store)
-    database, memory = store._opened, store._memory
-    twin._source = IndexCache(database, memory) if database else Snapshot(store._source.files[0], memory)
-    return twin
+class _Job(NamedTuple):
+    work: Callable[[], Any]
+    outcome: asyncio.Future[Any]
+    """Gets the result with its notices, or an error, or None when the time is up."""
 
 
-def _settle(outcome: asyncio.Future[Any], result: Any) -> None:
-    if not outcome.done():
-        outcome.set_result(result)
+class _Batch:
+    """The jobs that came in one turn of the event loop."""
+
+    def __init__(self, deadline: float) -> None:
+        self.jobs: list[_Job] = []
+        self.deadline, self._last_added = deadline, math.inf
+        self.is_awaited = True
+        """While it is, the loop will collect the results without being woken for each."""
+        self.emptied = threading.Event()
+        self._waiting: deque[_Job] = deque()
+        self._finished: deque[tuple[_Job, Any]] = deque()
+
+    def add(self, job: _Job) -> None:
+        self.jobs.append(job)
+        self._waiting.append(job)
+        self._last_added = time.monotonic()
+
+    def work_through(self) -> None:
+        ASKED_AT.set(self._last_added)
+        DEADLINE.set(self.deadline)
+        with suppress(IndexError):  # another thread may take the last job
+            while True:
+                self._do(self._waiting.popleft())
+        self.emptied.set()
+
+    def _do(self, job: _Job) -> None:
+        if job.outcome.done():
+            return
+        _request.notices = []
+        try:
+            result: Any = job.work(), _request.notices
+        except Exception as error:
+            result = error
+        self._finished.append((job, result if time.monotonic() <= self.deadline else None))
+        if not self.is_awaited:
+            with suppress(RuntimeError):  # the server has stopped
+                job.outcome.get_loop().call_soon_threadsafe(self.settle_finished)
+
+    def settle_finished(self) -> None:
+        while self._finished:
+            job, result = self._finished.popleft()
+            if not job.outcome.done():
+                job.outcome.set_result(result)
+
+    def give_up(self) -> None:
+        self._finished.extend((job, None) for job in self.jobs)
+        self.settle_finished()
 
 
 class Lane:
-    """A queue and its threads. It does without an executor's futures, whose cost every keystroke would pay."""
+    """A queue and its threads.
 
-    def __init__(self, store: Store, threads: int, seconds: float, advice: str) -> None:
+    Threads that take turns at the interpreter lose more time than a completion takes. So in an idle lane one thread
+    does a whole batch, and the event loop stands still for it, though never for longer than the lane's `patience`.
+    """
+
+    def __init__(self, store: Store, threads: int, seconds: float, advice: str, patience: float = 0.0) -> None:
         self.store = store
-        self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any], float] | None] = SimpleQueue()
+        self._queue: SimpleQueue[_Batch | None] = SimpleQueue()
         self._size = threads
         self._threads: list[threading.Thread] = []
-        self._seconds = seconds
+        self._seconds, self._patience = seconds, patience
         self._too_slow = f"the request took more than {seconds:g} seconds; {advice}"
         self._models: dict[str, Model] = {}
-        self._waiting = 0
+        self._gathering: _Batch | None = None
+        self._unanswered = 0
 
     def model(self, name: str) -> Model:
         """Opening a model costs more than most calls on it."""
@@ -65,45 +111,49 @@ class Lane:
 
     async def run(self, work: Callable[[], T]) -> tuple[T, list[str]]:
         """Its result and its notices. Work that has not begun when its time is up never begins."""
-        if self._waiting >= MAX_WAITING:
+        if self._unanswered >= MAX_WAITING:
             raise Refusal(503, "the server is busy; try again in a moment")
-        if not self._threads:  # only now, since a server may fork after it has made the application
-            self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(self._size)]
-            for thread in self._threads:
-                thread.start()
         loop = asyncio.get_running_loop()
-        outcome: asyncio.Future[Any] = loop.create_future()
-        timer = loop.call_later(self._seconds, _settle, outcome, None)
-        self._jobs.put((work, outcome, time.monotonic() + self._seconds))
-        self._waiting += 1
+        if self._gathering is None:
+            self._gathering = _Batch(time.monotonic() + self._seconds)
+            loop.call_soon(self._dispatch, self._gathering)
+        self._gathering.add(job := _Job(work, loop.create_future()))
+        self._unanswered += 1
         try:
-            result: tuple[T, list[str]] | Exception | None = await outcome
+            result: tuple[T, list[str]] | Exception | None = await job.outcome
         finally:
-            self._waiting -= 1
-            timer.cancel()
+            self._unanswered -= 1
         if not isinstance(result, tuple):
             raise result or Refusal(504, self._too_slow)
         return result
 
+    def _dispatch(self, batch: _Batch) -> None:
+        self._gathering = None
+        if not self._threads:  # only now, since a server may fork after it has made the application
+            self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(self._size)]
+            for thread in self._threads:
+                thread.start()
+        self._queue.put(batch)
+        is_idle = self._unanswered <= len(batch.jobs)
+        is_done = batch.emptied.wait(self._patience if is_idle else 0)
+        batch.is_awaited = False
+        batch.settle_finished()
+        if not is_done:
+            for _ in range(min(self._size, len(batch.jobs)) - 1):
+                self._queue.put(batch)
+            timer = asyncio.get_running_loop().call_later(self._seconds, batch.give_up)
+            asyncio.gather(*(job.outcome for job in batch.jobs), return_exceptions=True).add_done_callback(
+                lambda _: timer.cancel()
+            )
+
     def _work(self) -> None:
-        for work, outcome, deadline in iter(self._jobs.get, None):
-            if outcome.done():
-                continue
-            _request.notices = []
-            DEADLINE.set(deadline)
-            try:
-                result: Any = work(), _request.notices
-            except Exception as error:
-                result = error
-            if time.monotonic() > deadline:
-                continue  # the timer answers
-            with suppress(RuntimeError):  # the server has stopped
-                outcome.get_loop().call_soon_threadsafe(_settle, outcome, result)
+        for batch in iter(self._queue.get, None):
+            batch.work_through()
 
     def close(self) -> None:
         """Waits for what has begun."""
         threads, self._threads = self._threads, []
         for _ in threads:
-            self._jobs.put(None)
+            self._queue.put(None)
         for thread in threads:
             thread.join()

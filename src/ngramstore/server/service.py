@@ -11,7 +11,7 @@ from ngramstore import ModelInfo, NotFoundError, Store
 from ngramstore.core.json_form import listing, plain
 from ngramstore.server.access import Access
 from ngramstore.server.bodies import keywords_in
-from ngramstore.server.lanes import Lane, with_own_cache
+from ngramstore.server.lanes import Lane
 from ngramstore.server.options import MAX_BODY_BYTES, ServerOptions
 from ngramstore.server.responses import Refusal, answer, failure
 from ngramstore.server.verbs import NEW_MODEL, VERBS, check_limits
@@ -19,6 +19,7 @@ from ngramstore.server.verbs import NEW_MODEL, VERBS, check_limits
 _ROUTE = re.compile(r"/v1/models(?:/(.+)/([^/]+))?")
 _QUICK_BODY_BYTES = 1 << 12
 _THREADS = 4
+_PATIENCE_SECONDS = 0.01
 
 
 class Service:
@@ -27,9 +28,9 @@ class Service:
     def __init__(self, store: Store, options: ServerOptions, token: str | None) -> None:
         self._access = Access(options, token)
         self._seconds = seconds = options.time_limit
-        self._quick = Lane(store, _THREADS, seconds, "try again later")
-        self._scanning = Lane(with_own_cache(store), _THREADS, seconds, "ask for less, or try again later")
-        self._slow = Lane(with_own_cache(store), _THREADS, seconds, "ask for less, or try again later")
+        self._quick = Lane(store, _THREADS, seconds, "try again later", _PATIENCE_SECONDS)
+        self._scanning = Lane(store.with_own_cache(), _THREADS, seconds, "ask for less, or try again later")
+        self._slow = Lane(store.with_own_cache(), _THREADS, seconds, "ask for less, or try again later")
         self._writing = Lane(store, 1, seconds, "the change may still be saved")
 
     def close(self) -> None:
@@ -54,7 +55,7 @@ class Service:
             if model and verb:
                 return await self._call(model, verb, is_trusted, receive)
             models, _ = await self._quick.run(self._models)
-            verbs = self._access.verbs(is_trusted, has_text=self._quick.store._opened is not None)
+            verbs = self._access.verbs(is_trusted, has_text=not self._quick.store.is_snapshot)
             return answer({**listing("models", models), "verbs": verbs})
         except Exception as error:
             return failure(error, is_trusted)
