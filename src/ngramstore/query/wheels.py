@@ -45,6 +45,7 @@ ENTRIES, WHEELS, GENERATION = range(3)
 KEY_BITS = 44
 BUCKETS = 64
 _FEW = 12
+_NO_COLUMN = -1
 
 
 @compilable
@@ -90,17 +91,27 @@ def spin(wheels: Wheels, start: int, end: int, point: float) -> int:
 
 
 @compilable
-def _rank_of(index: Counts, node: int, row: int, smoothing: int) -> int:
-    """A whole number that grows with the row's own share."""
+def _ranking_column(index: Counts, node: int, smoothing: int) -> int:
+    """The one of the node's rows that their own shares grow with, if there is one."""
     if smoothing != KNESER_NEY:
-        return index.rows[row, COUNT]
+        return COUNT
+    discounts, length = index.discounts, length_of(index, node)
+    steepest = max(discounts[length, 2] - discounts[length, 1], discounts[length, 3] - discounts[length, 2])
+    return ADJUSTED if steepest < 1 - TIE and not len(index.probabilities) else _NO_COLUMN
+
+
+@compilable
+def _rank_of(index: Counts, node: int, row: int, column: int) -> int:
+    """A whole number that grows with the row's own share."""
+    return _rank_without_column(index, node, row) if column == _NO_COLUMN else index.rows[row, column]
+
+
+@compilable
+def _rank_without_column(index: Counts, node: int, row: int) -> int:
     if len(index.probabilities):
         return int((math.log(index.probabilities[row] + 1e-300) + 1000) * 1e12)
-    adjusted = index.rows[row, ADJUSTED]
-    discounts, length = index.discounts, length_of(index, node)
-    if adjusted > 4 or (
-        discounts[length, 2] - discounts[length, 1] < 1 - TIE and discounts[length, 3] - discounts[length, 2] < 1 - TIE
-    ):
+    adjusted, discounts, length = index.rows[row, ADJUSTED], index.discounts, length_of(index, node)
+    if adjusted > 4:
         return adjusted
     # In a small corpus the discounts can grow faster than the counts.
     rank = 0
@@ -128,49 +139,57 @@ def _sort_entries(wheels: Wheels, start: int, end: int) -> None:
 
 
 @compilable
-def _list_rows(d: Distribution, member: Member, level: int) -> int:
+def _list_rows(d: Distribution, member: Member, level: int, column: int) -> int:
     """Append a level's allowed rows, by falling share and then in code-point order. Returns where they end."""
     wheels, index, node = d.wheels, member.index, member.levels[level, NODE]
     first, start, buckets = index.nodes[node, FIRST], wheels.used[ENTRIES], wheels.buckets
     rows = range(first, first + size_of(index, node))
     # Most counts are small. Those are dealt into a bucket each, and only the top bucket is left to sort.
-    top = BUCKETS - 1 if len(rows) > _FEW and not is_background(d, level) else 0
+    is_ranked = not is_background(d, level)
+    top = BUCKETS - 1 if len(rows) > _FEW and is_ranked else 0
     for bucket in range(top + 1):
         buckets[bucket] = 0
     for row in rows:
         if not is_banned(d, shared_id(d, member, index.rows[row, WORD])):
-            buckets[max(0, min(_rank_of(index, node, row, d.smoothing), top))] += 1
+            buckets[max(0, min(_rank_of(index, node, row, column), top))] += 1
     unsorted, end = start + buckets[top], start
     for bucket in range(top, -1, -1):
         buckets[bucket], end = end, end + buckets[bucket]
     for row in rows:
         if not is_banned(d, shared_id(d, member, index.rows[row, WORD])):
-            rank = _rank_of(index, node, row, d.smoothing)
+            rank = _rank_of(index, node, row, column) if is_ranked else 0
             bucket = max(0, min(rank, top))
             wheels.entries[buckets[bucket]], wheels.ends[buckets[bucket]] = row, float(rank)
             buckets[bucket] += 1
-    if not is_background(d, level):
+    if is_ranked:
         _sort_entries(wheels, start, unsorted)
     return end
 
 
 @compilable
-def _weigh(d: Distribution, member: Member, level: int, start: int, end: int, floor: float) -> float:
+def _weigh(d: Distribution, member: Member, level: int, start: int, end: int, floor: float, column: int) -> float:
     """Put what each entry adds in its `ends`, and return the peak. `floor` is the best score that is handed up."""
     wheels, index, slices = d.wheels, member.index, d.wheels.slices
     handed_up = log_backoff(d, member, level) if level else -math.inf
-    peak = floor
+    # Most words share their count with many others, and need not be worked out anew if that alone decides.
+    goes_by_rank = column != _NO_COLUMN and not (level and d.smoothing == KNESER_NEY)
+    peak, rank, score, lower = floor, -1.0, 0.0, 0.0
     for entry in range(start, end):
-        if level and d.smoothing == KNESER_NEY:
-            take_word(d, member, index.rows[wheels.entries[entry], WORD], level)
-        member.levels[level, ROW] = wheels.entries[entry]
-        slices[entry, SCORE] = level_score(d, member, level)
-        slices[entry, LOWER_SCORE] = level_score(d, member, level - 1) if level else 0.0
-        peak = max(peak, slices[entry, SCORE])
+        if wheels.ends[entry] != rank or not goes_by_rank:
+            if level and d.smoothing == KNESER_NEY:
+                take_word(d, member, index.rows[wheels.entries[entry], WORD], level)
+            member.levels[level, ROW], rank = wheels.entries[entry], wheels.ends[entry]
+            score, lower = level_score(d, member, level), level_score(d, member, level - 1) if level else 0.0
+            peak = max(peak, score)
+        slices[entry, SCORE], slices[entry, LOWER_SCORE] = score, lower
+    score, weight, inherited = math.nan, 0.0, 0.0
     for entry in range(start, end):
-        slices[entry, WEIGHT] = math.exp(d.power * (slices[entry, SCORE] - peak))
-        slices[entry, INHERITED] = math.exp(d.power * min(0.0, slices[entry, LOWER_SCORE] + handed_up - peak))
-        wheels.ends[entry] = max(0.0, slices[entry, WEIGHT] - slices[entry, INHERITED])
+        if slices[entry, SCORE] != score or slices[entry, LOWER_SCORE] != lower:
+            score, lower = slices[entry, SCORE], slices[entry, LOWER_SCORE]
+            weight = math.exp(d.power * (score - peak))
+            inherited = math.exp(d.power * min(0.0, lower + handed_up - peak))
+        slices[entry, WEIGHT], slices[entry, INHERITED] = weight, inherited
+        wheels.ends[entry] = max(0.0, weight - inherited)
     return peak
 
 
@@ -178,7 +197,8 @@ def _weigh(d: Distribution, member: Member, level: int, start: int, end: int, fl
 def _build(d: Distribution, member: Member, level: int, wheel: int) -> int:
     """Returns where its entries end."""
     wheels, node, start = d.wheels, member.levels[level, NODE], d.wheels.used[ENTRIES]
-    end = _list_rows(d, member, level)
+    column = _ranking_column(member.index, node, d.smoothing)
+    end = _list_rows(d, member, level, column)
     floor, lower_total = -math.inf, 0.0
     if level:
         lower = member.levels[level - 1, WHEEL]
@@ -186,10 +206,13 @@ def _build(d: Distribution, member: Member, level: int, wheel: int) -> int:
     if d.smoothing == KNESER_NEY and d.power == 1 and d.top_p == 1 and not is_given(d, member):
         # What a row adds is then just its share, so no lower level need be looked at.
         peak, unseen = 0.0, 0.0 if level else math.exp(log_backoff(d, member, 0)) / (member.index.unigrams + 1)
+        rank, added = -1.0, 0.0
         for entry in range(start, end):
-            wheels.ends[entry] = share(member.index, node, wheels.entries[entry]) + unseen
+            if wheels.ends[entry] != rank or column == _NO_COLUMN:
+                rank, added = wheels.ends[entry], share(member.index, node, wheels.entries[entry]) + unseen
+            wheels.ends[entry] = added
     else:
-        peak = _weigh(d, member, level, start, end, floor)
+        peak = _weigh(d, member, level, start, end, floor, column)
     total = 0.0
     for entry in range(start, end):
         total += wheels.ends[entry]
