@@ -5,6 +5,7 @@ from typing import Protocol
 
 from ngramstore.core.rows import CountRows, NumberedRows
 from ngramstore.db.connection import Row
+from ngramstore.results import Progress
 
 Batches = Iterable[CountRows | NumberedRows]
 BATCHES_AHEAD = 6
@@ -13,5 +14,7 @@ BATCHES_AHEAD = 6
 
 class CountWriter(Protocol):
     def load(self, batches: Batches) -> None: ...
+
+    def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None: ...
 
     def add(self, rows: CountRows) -> list[Row]: ...

@@ -87,11 +87,7 @@ class CountTable:
 
     def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None:
         """The same for the rows of one full count of `size` tokens."""
-        writer = self._writer()
-        if isinstance(writer, SqliteCountWriter):
-            writer.load_counted(batches, size, progress)
-        else:
-            writer.load(batches)
+        self._writer().load_counted(batches, size, progress)
 
     def add(self, rows: CountRows) -> list[Row]:
         """Add to rows, inserting new ones and deleting those that reach zero.

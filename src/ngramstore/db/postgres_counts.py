@@ -1,10 +1,13 @@
 """Writes one model's rows of the count table on Postgres or Citus."""
 
+from collections.abc import Iterable
+
 from ngramstore.core.rows import CountRows, NumberedRows
 from ngramstore.core.threads import map_ahead
 from ngramstore.db.connection import Connection, Row
 from ngramstore.db.count_writer import BATCHES_AHEAD, Batches
 from ngramstore.db.postgres import LIST, PostgresConnection, any_of, lines
+from ngramstore.results import Progress
 
 
 class PostgresCountWriter:
@@ -23,6 +26,9 @@ class PostgresCountWriter:
         with self._connection.driver.cursor().copy("COPY ngramstore_ngrams FROM STDIN") as copy:
             for text in map_ahead(as_text, batches, 1, BATCHES_AHEAD):
                 copy.write(text)
+
+    def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None:
+        self.load(batches)
 
     def add(self, rows: CountRows) -> list[Row]:
         changed = self._connection.rows(
