@@ -5,7 +5,9 @@ import fcntl
 import os
 import sqlite3
 import stat
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import closing, nullcontext
 from pathlib import Path, PureWindowsPath
 
 import pytest
@@ -92,3 +94,26 @@ def test_a_copy_is_no_more_readable_than_the_original(cli, monkeypatch, original
     assert cli("copy", "copy.db", "--db", "m.db").status == 0
     assert stat.S_IMODE(os.stat("copy.db").st_mode) & ~original == 0
     assert_holds("copy.db", ["a b"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the flusher")
+@pytest.mark.parametrize("fails", [False, True])
+def test_the_flusher_of_a_large_write_ends_with_it(sqlite, monkeypatch, fails):
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *given, **more: started.append(start(*given, **more)) or started[0])
+    Path("large.txt").write_text(" ".join(f"w{number}" for number in range(6000)))
+
+    def progress(*_):
+        if started:
+            assert started[0].poll() is None
+            if fails:
+                raise KeyboardInterrupt
+
+    with Store(sqlite) as store:
+        model = store.model(create=True)
+        model.learn(" ".join(f"v{number % 50}" for number in range(50_000)))
+        assert not started
+        with pytest.raises(KeyboardInterrupt) if fails else nullcontext():
+            model.ingest("large.txt", progress=progress)
+        assert len(started) == 1 and started[0].poll() is not None
+        assert model.count("w7 w8").count == (not fails)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ngramstore.db.connection import PAGE_ROWS, VERSION_TABLE, Connection, Row, wait_for
+from ngramstore.db.flusher import Flusher
 from ngramstore.errors import DatabaseError, option
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class SqliteConnection(Connection):
             uri, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=512, uri=True
         )
         self._backend = backend
+        self._flusher = Flusher()
         self.timeout = backend.timeout
         self._ready_to_write = self._writing = self._forgetting = False
         self._changes_before = self.attachments = 0
@@ -116,6 +118,10 @@ class SqliteConnection(Connection):
 
         wait_for(attempt, what, self.timeout)
 
+    def expect_large_write(self) -> None:
+        """Until the transaction ends."""
+        self._flusher.start(self.rows("PRAGMA database_list")[0][2])
+
     def commit(self) -> None:
         self.driver.execute("COMMIT")
         self._writing = False
@@ -126,11 +132,17 @@ class SqliteConnection(Connection):
         with suppress(OSError, sqlite3.Error):  # the work is saved, whatever happens here
             if self._backend.files and os.path.getsize(self._backend.files[0] + "-wal") > WAL_LIMIT:
                 self.empty_wal(attempts=3)
+        self._flusher.stop()
 
     def rollback(self) -> None:
         self._writing = False
+        self._flusher.stop()
         self.driver.rollback()
         self._detach()
+
+    def close(self) -> None:
+        self._flusher.stop()
+        super().close()
 
     def attach(self, path: str) -> str:
         """Make another file readable until the transaction ends. Returns its schema's name."""
@@ -197,7 +209,12 @@ class SqliteConnection(Connection):
 
         debts = self.vacuum_debts()
         empty_wal()  # first, or a long reader would leave us a second copy of the database in the WAL
-        self._patiently(lambda: self.rows("VACUUM"))
-        empty_wal()
+        if self.size_on_disk() > WAL_LIMIT:
+            self.expect_large_write()
+        try:
+            self._patiently(lambda: self.rows("VACUUM"))
+            empty_wal()
+        finally:
+            self._flusher.stop()
         for debt in debts:
             self._patiently(partial(self.rows, "DELETE FROM ngramstore_vacuum_debts WHERE id = ?", debt))

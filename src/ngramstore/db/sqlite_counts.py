@@ -15,7 +15,7 @@ from ngramstore.results import Progress
 WORTH_STAGING = 800_000
 """In tokens."""
 _MOST_ATTACHMENTS = 8
-_ROWS_PER_LOAD = 4096
+_ROWS_PER_LOAD = _WORTH_FLUSHING = 4096
 _ROWS_PER_UPSERT = 128  # few enough that their pages are still cached when the emptied rows are deleted
 _UPSERT = """
     ON CONFLICT DO UPDATE SET count = count + excluded.count, continuation = continuation + excluded.continuation
@@ -31,6 +31,7 @@ def _insert(row: str, size: int, tail: str) -> str:
 
 class SqliteCountWriter:
     def __init__(self, connection: Connection, model_id: int) -> None:
+        assert isinstance(connection, SqliteConnection)
         self._connection = connection
         self._id = model_id
 
@@ -60,7 +61,8 @@ class SqliteCountWriter:
 
     def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None:
         connection = self._connection
-        assert isinstance(connection, SqliteConnection)
+        if size >= WORTH_STAGING:
+            connection.expect_large_write()
         # Windows cannot take the name from an open file.
         may_stage = size >= WORTH_STAGING and os.name != "nt" and connection.attachments < _MOST_ATTACHMENTS
         if may_stage and not connection.rows("SELECT 1 FROM ngramstore_ngrams LIMIT 1"):
@@ -72,6 +74,8 @@ class SqliteCountWriter:
     def add(self, rows: CountRows) -> list[Row]:
         key = f"model_id = {self._id:d} AND n = {rows.n:d} AND prefix = ? AND word = ?"
         returned: list[Row] = []
+        if len(rows.words) >= _WORTH_FLUSHING:
+            self._connection.expect_large_write()
         for statement in self._statements(rows, _ROWS_PER_UPSERT, _UPSERT):
             changed = self._connection.rows(*statement)
             if gone := [row[:2] for row in changed if not row[2]]:
