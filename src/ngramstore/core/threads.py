@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -46,4 +47,5 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int, ahea
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        with suppress(RuntimeError):  # the garbage collector may end this on one of the pool's own threads
+            pool.shutdown(cancel_futures=True)
