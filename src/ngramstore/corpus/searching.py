@@ -15,6 +15,7 @@ from ngramstore.corpus.corpus import BOUNDARY, START, TEXT_ID, Corpus
 from ngramstore.db.stored_text import StoredChunk
 
 _GROUP_BYTES = 1 << 18
+_BYTES_PER_PICKED = 1000
 
 
 class Query(NamedTuple):
@@ -90,7 +91,7 @@ class ScanSearcher:
         def unpacked(group: list[StoredChunk]) -> list[tuple[int, bytes]]:
             return [(chunk.text_id, unpack_bytes(chunk.data)) for chunk in group]
 
-        return (pair for group in map_ahead(unpacked, _groups(self._chunks()), 1, 4) for pair in group)
+        return (pair for group in map_ahead(unpacked, _groups(self._chunks()), 2, 6) for pair in group)
 
     def runs(self, length: int) -> int:
         return sum(
@@ -107,7 +108,10 @@ class ScanSearcher:
         is_plain = len(literals) == 1 and not query.by_spelling and tokens[0] not in tokens[1:]
         found = Occurrences()
         for text_id, text in self._texts():
-            compared = text.decode().casefold().encode() if query.ignore_case else text
+            if query.ignore_case:
+                compared = text.decode().casefold().encode()
+            else:
+                compared = text = _narrowed(text, needle)
             if needle not in compared:
                 continue
             compared = b" " + compared.replace(b"\n", b" \n ")
@@ -121,6 +125,18 @@ class ScanSearcher:
                 _note(found, query, text_id, text, _token_numbers(compared, islice(starts, shown)))
         found.by_text = +found.by_text
         return found
+
+
+def _narrowed(text: bytes, needle: bytes) -> bytes:
+    """Only the sentences that hold the needle, unless there are too many to be worth picking out."""
+    sentences: list[bytes] = []
+    end = 0
+    while (place := text.find(needle, end)) >= 0:
+        if len(sentences) > len(text) // _BYTES_PER_PICKED:
+            return text
+        end = text.find(b"\n", place) + 1 or len(text)
+        sentences.append(text[text.rfind(b"\n", 0, place) + 1 : end])
+    return b"".join(sentences)
 
 
 def _groups(chunks: Iterable[StoredChunk]) -> Iterator[list[StoredChunk]]:
