@@ -12,8 +12,10 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
+from importlib import import_module
 from typing import IO, Any, TypeVar
 
 import numpy as np
@@ -196,7 +198,11 @@ class Snapshot:
 
     @contextmanager
     def pinned(self, names: Sequence[str], text: bool = False) -> Iterator[list[Index]]:
-        self.check()
+        if not self._is_checked:  # bulk work on so large a file will need the compiler, which can load meanwhile
+            with ThreadPoolExecutor(1) as thread:
+                checking = thread.submit(self.check)
+                import_module("ngramstore.core.compiler")
+                checking.result()
         yield list(map(self.require, names))
 
     @contextmanager
