@@ -50,6 +50,7 @@ _BYTES_PER_ROW = 32
 SLOTS_PER_ROW = 1.7
 _TOKENS_PER_PAGE = 1 << 19
 _PAGES_AHEAD = 3
+_NODES_BETWEEN_RELEASES = 1 << 21
 _DAMAGED = -1
 
 
@@ -189,12 +190,12 @@ class _Builder:
         slots = int(sizes[sizes > FEW_ROWS].sum() * SLOTS_PER_ROW) + 1
         index.slot_starts[length + 1] = index.slot_starts[length] + slots
         with ThreadPoolExecutor(2) as threads:
-            filling = threads.submit(fill_slots.run, index, first, end)
-            for start in range(first, end, 8 * _TOKENS_PER_PAGE):
-                cuts = np.linspace(start, min(start + 8 * _TOKENS_PER_PAGE, end), 9).astype(int).tolist()
+            for start in range(first, end, _NODES_BETWEEN_RELEASES):
+                cuts = np.linspace(start, min(start + _NODES_BETWEEN_RELEASES, end), 9).astype(int).tolist()
+                filling = threads.submit(fill_slots.run, index, start, cuts[-1])
                 self._require(all(threads.map(partial(_link_suffixes.run, index), cuts, cuts[1:])))
+                filling.result()
                 release(index.rows, index.nodes)
-            filling.result()
         release(index.slots)
 
     def page_bounds(self) -> Iterator[tuple[str | None, str | None]]:
