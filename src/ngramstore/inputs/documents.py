@@ -37,18 +37,27 @@ class Record(NamedTuple):
     place: str
 
 
+def without_compression(path: str) -> str:
+    stem, suffix = os.path.splitext(path)
+    return stem if suffix.lower() in COMPRESSED else path
+
+
+def format_of(path: str, options: ReadOptions) -> str:
+    """The one that was asked for, or else the one that the path's ending names."""
+    ending = os.path.splitext(without_compression(path))[1][1:].lower()
+    kind = options.format or _ENDINGS.get(ending, ending)
+    return kind if kind in FORMATS else "text"
+
+
 @contextmanager
 def opened(file: File, options: ReadOptions, tokenizer: str) -> Iterator["Reader"]:
     """Raises OSError or InputError if the file cannot be read, then or later."""
     with read_errors(), recognised(file, options) as file, file.open() as stream:
-        stem, suffix = os.path.splitext(file.path.lower())
-        if suffix in COMPRESSED or (file.named and not file.rereadable):
+        if without_compression(file.path) != file.path or (file.named and not file.rereadable):
             from ngramstore.inputs.compression import decompressed
 
             stream = decompressed(stream)
-            suffix = os.path.splitext(stem)[1] if suffix in COMPRESSED else suffix
-        kind = options.format or _ENDINGS.get(suffix[1:], suffix[1:])
-        kind = file.chat.name if file.chat else kind if kind in FORMATS else "text"
+        kind = file.chat.name if file.chat else format_of(file.path, options)
         if (
             kind in ("text", *DOCUMENTS)
             and file.named

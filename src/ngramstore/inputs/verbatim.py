@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import os
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
@@ -12,9 +11,9 @@ from typing import NamedTuple
 
 from ngramstore.errors import InputError
 from ngramstore.inputs.compression import decompressed
-from ngramstore.inputs.documents import Record, opened
+from ngramstore.inputs.documents import Record, format_of, opened, without_compression
 from ngramstore.inputs.options import ReadOptions
-from ngramstore.inputs.streams import COMPRESSED, lines, stream_of
+from ngramstore.inputs.streams import lines, stream_of
 from ngramstore.inputs.walk import File, read_errors
 
 _PIECE_BYTES = 1 << 16
@@ -30,10 +29,7 @@ class Item(NamedTuple):
 
 def items(file: File, options: ReadOptions, tokenizer: str) -> Iterator[Item]:
     """The bytes are those after decompression. Raises OSError or InputError if the file cannot be read."""
-    stem, suffix = os.path.splitext(file.path)
-    path = stem if suffix.lower() in COMPRESSED else file.path
-    ending = os.path.splitext(path)[1][1:].lower()
-    kind = options.format or {"ndjson": "jsonl", "tab": "tsv"}.get(ending, ending)
+    path, kind = without_compression(file.path), format_of(file.path, options)
     if kind in ("parquet", "epub"):
         raise InputError("has no lines to pass on; give JSON Lines, CSV or plain text")
     with read_errors(), file.open() as stream:
