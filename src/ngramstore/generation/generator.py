@@ -14,7 +14,17 @@ from ngramstore.generation.leftward import Leftward
 from ngramstore.generation.options import GenerateOptions
 from ngramstore.generation.originality import Originality
 from ngramstore.generation.rejections import gave_up, length_fault
-from ngramstore.generation.walk import DEAD_END, ENDED, MAX_STEPS, MOST_WALKS, REPEATING, TOO_LONG, Walker, Watcher
+from ngramstore.generation.walk import (
+    CANDIDATES_SHOWN,
+    DEAD_END,
+    ENDED,
+    MAX_STEPS,
+    MOST_WALKS,
+    REPEATING,
+    TOO_LONG,
+    Walker,
+    Watcher,
+)
 from ngramstore.query.bans import bans
 from ngramstore.query.blend import Blend
 from ngramstore.query.predictor import Predictor, Recipe
@@ -23,7 +33,6 @@ from ngramstore.results import Explanation, NextWord, Step
 MAX_ATTEMPTS = 10_000
 """In a row without success. Long attempts run out of tokens first."""
 MAX_WASTED_TOKENS = 300_000
-CANDIDATES_SHOWN = 5
 
 
 class Candidate(NamedTuple):
@@ -60,7 +69,7 @@ class Generator:
         if options.wants_original:
             self._originality = Originality(blend.corpora(option("--original", True)), kind, options.max_overlap)
         self._bans = bans(options.ban, options.ban_patterns, kind) if options.ban or options.ban_patterns else None
-        depth = blend.order - 1 if options.context is None else min(options.context, blend.order - 1)
+        depth = options.depth(blend.order)
         self._prompt = prompts.resolve(blend, prompt, depth)
         if self._prompt.text and length_fault(self._prompt.text.strip(), options) == "long":
             limits = f"{option('--max-words')} or {option('--max-chars')}"
@@ -155,7 +164,7 @@ class Generator:
             return Candidate(number, "", fault, tokens)
         if self._originality and self._originality.is_copy(self._prompt.tokens + tokens):
             return Candidate(number, "", "copied", tokens)
-        text = self._blend.joiner.join(tokens, self._prompt)
+        text = self._text(tokens)
         return Candidate(number, text, self._fault(text), tokens, is_cut)
 
     def _walk(

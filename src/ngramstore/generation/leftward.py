@@ -14,14 +14,13 @@ from ngramstore.corpus.corpus import BOUNDARY, Corpus
 from ngramstore.corpus.searching import ArraySearcher, Query
 from ngramstore.errors import GenerationError
 from ngramstore.generation.draws import KEY, SENTENCE, SPIN, STEP, Dice, draw
-from ngramstore.generation.walk import DEAD_END, ENDED, MAX_STEPS, REPEATING, TOO_LONG
+from ngramstore.generation.walk import CANDIDATES_SHOWN, DEAD_END, ENDED, MAX_STEPS, REPEATING, TOO_LONG
 from ngramstore.query.predictor import Recipe
 from ngramstore.query.ranking import MARGIN
 from ngramstore.results import NextWord, Step
 
 _LONGEST_ENDING = 4
 _WHEELS_KEPT = 20_000
-_CANDIDATES_SHOWN = 5
 
 
 class _Wheel(NamedTuple):
@@ -107,7 +106,7 @@ class Leftward:
         point = draw(self._dice) if len(wheel.ends) > 1 or steps is not None else 0.0
         chosen = wheel.likeliest(bisect_right(wheel.ends, point))
         if steps is not None:
-            likeliest = tuple(map(wheel.likeliest, range(min(_CANDIDATES_SHOWN, len(wheel.ends)))))
+            likeliest = tuple(map(wheel.likeliest, range(min(CANDIDATES_SHOWN, len(wheel.ends)))))
             steps.append(Step(" ".join(following), likeliest, (point,), chosen.word, chosen.probability))
         return chosen.word
 

@@ -99,6 +99,10 @@ class GenerateOptions:
                 low, high = option(f"--min-{unit}", least), option(f"--max-{unit}", most)
                 raise ArgumentError(f"{low} is above {high}; change one of them")
 
+    def depth(self, order: int) -> int:
+        """The most tokens that a prefix may have in a model of this order."""
+        return order - 1 if self.context is None else min(self.context, order - 1)
+
     @property
     def wants_original(self) -> bool:
         return self.original or self.max_overlap is not None

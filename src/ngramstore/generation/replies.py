@@ -63,7 +63,7 @@ def _plans(
 ) -> Iterator[tuple[str | None, GenerateOptions, int]]:
     """What to try, best first. A shorter context reads worse, but finds original sentences where a longer cannot."""
     original = replace(options, original=True)
-    depth = blend.order - 1 if options.context is None else min(options.context, blend.order - 1)
+    depth = options.depth(blend.order)
     depths = [depth] if options.context is not None else [depth, *range(depth - 1, _LEAST_CONTEXT - 1, -1)]
     is_free = not options.limits_length and blend.tokenizer.kind != "chars"
     brief = replace(original, max_words=_BRIEF_WORDS) if is_free else original

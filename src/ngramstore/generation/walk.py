@@ -16,6 +16,8 @@ from ngramstore.query.predictor import Predictor
 
 MAX_STEPS = 2000
 MOST_WALKS = 512
+CANDIDATES_SHOWN = 5
+"""For each step of an explanation."""
 WALKING, ENDED, DEAD_END, TOO_LONG, REPEATING = range(5)
 SIZE, OUTCOME = range(2)
 _STEPS_PER_WORD = 15
