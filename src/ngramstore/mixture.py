@@ -7,9 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Self, TypeVar, Unpack
 
-import numpy as np
-
-from ngramstore.core.arrays import Array
 from ngramstore.core.sampling import check_temperature
 from ngramstore.core.smoothing import SMOOTHINGS
 from ngramstore.errors import ArgumentError, GenerationError, at_least, one_of, option
@@ -26,7 +23,6 @@ from ngramstore.results import Completion, Explanation, FilterReport, Perplexity
 from ngramstore.scoring.lines import line_scorer
 from ngramstore.scoring.mixed import scorer_of
 from ngramstore.scoring.sentences import CHARS_PER_TOKEN, score_many, score_one, size_of
-from ngramstore.scoring.tuning import best_weights
 from ngramstore.text.names import checked_all
 
 T = TypeVar("T")
@@ -179,25 +175,26 @@ class Mixture:
     ) -> Perplexity:
         """Of files, read as `ingest` reads them. `each` is called for every file or record, in order."""
         from ngramstore.inputs.walk import Walk
-        from ngramstore.scoring.perplexity import PerplexityRun
+        from ngramstore.scoring.files import FileScorer
+        from ngramstore.scoring.perplexity import perplexity
 
         one_of("--smoothing", smoothing, SMOOTHINGS)
         options = ReadOptions(**reading)
         walk = Walk(paths, options, self._source.files)
-        return PerplexityRun(self._source, self._names, self._weights, smoothing, each).run(walk, options)
+        return perplexity(FileScorer(self._source, self._names, self._weights, smoothing), walk, options, each)
 
     def tune(self, paths: Paths, **reading: Unpack[ReadArguments]) -> Tuning:
         """The weights that give held-out files the lowest perplexity, whatever the mixture's own are."""
         from ngramstore.inputs.walk import Walk
-        from ngramstore.scoring.perplexity import PerplexityRun
+        from ngramstore.scoring.files import FileScorer
+        from ngramstore.scoring.tuning import best_weights, member_probabilities
 
         if len(self._names) < 2:
             raise ArgumentError(f"tuning needs a mixture; name two models or more with {option('--mix')}")
         options = ReadOptions(**reading)
-        run = PerplexityRun(self._source, self._names, self._weights, "kneser-ney", None)
-        tables = run.by_member = list[Array]()
-        run.run(Walk(paths, options, self._source.files), options)
-        weights, perplexity = best_weights(10 ** np.hstack(tables))
+        files = FileScorer(self._source, self._names, self._weights, "kneser-ney")
+        walk = Walk(paths, options, self._source.files)
+        weights, perplexity = best_weights(member_probabilities(files, walk, options))
         return Tuning(dict(zip(self._names, weights.tolist(), strict=True)), perplexity)
 
     def filter(

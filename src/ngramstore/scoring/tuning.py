@@ -3,9 +3,29 @@
 import numpy as np
 
 from ngramstore.core.arrays import Array
+from ngramstore.errors import InputError
+from ngramstore.inputs.options import ReadOptions
+from ngramstore.inputs.walk import Walk
+from ngramstore.scoring.files import NO_TEXT, Batch, FileScorer
+from ngramstore.scoring.mixed import MixedScores
+from ngramstore.scoring.tokens import TOKENS, Scores
 
 _MOST_ROUNDS = 5000
 _SETTLED = 1e-7
+
+
+def _by_member(_: Batch, scores: Scores | MixedScores, size: int) -> Array:
+    assert isinstance(scores, MixedScores)
+    tokens = scores.line_counts[:size, TOKENS]
+    return np.power(10, scores.by_member[:, (tokens > 1).repeat(tokens)])  # a blank line is no sentence
+
+
+def member_probabilities(files: FileScorer, walk: Walk, options: ReadOptions) -> Array:
+    """For each member, a line of what it gives each token."""
+    tables = [table for _, table in files.summaries(walk, options, False, _by_member) if table.size]
+    if walk.report.failures or not tables:
+        raise InputError("\n".join(walk.report.failures) or NO_TEXT)
+    return np.hstack(tables)
 
 
 def best_weights(probabilities: Array) -> tuple[Array, float]:
