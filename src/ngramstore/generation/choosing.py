@@ -17,7 +17,6 @@ from ngramstore.query.distribution import (
     is_banned,
     is_given,
     level_score,
-    log_add,
     log_backoff,
     own_id,
     set_levels,
@@ -25,6 +24,7 @@ from ngramstore.query.distribution import (
     take_word,
     word_score,
 )
+from ngramstore.query.mixing import log_add
 from ngramstore.query.ranking import rank_survivors
 from ngramstore.query.wheels import (
     END,

@@ -15,7 +15,8 @@ from ngramstore.index.vocabulary import NO_WORD, precedes
 from ngramstore.query.bans import Bans
 from ngramstore.query.blend import Blend
 from ngramstore.query.context import find_context
-from ngramstore.query.distribution import Distribution, log_add, log_total_weight, own_id, set_levels, word_score
+from ngramstore.query.distribution import Distribution, log_total_weight, own_id, set_levels, word_score
+from ngramstore.query.mixing import log_add
 from ngramstore.query.predictor import Predictor, Recipe, predictor
 from ngramstore.query.ranking import pop, push, ranks_before
 from ngramstore.query.shortlist import shortlist

@@ -25,6 +25,7 @@ from ngramstore.index.smoothing import (
     uniform,
 )
 from ngramstore.index.vocabulary import NO_WORD, Words
+from ngramstore.query.mixing import has_a_say, log_add, takes_part
 
 NODE, ROW, WHEEL, CURSOR = range(4)
 """For each level: its prefix, the row of the word in hand, its wheel, and how far ranking has read that."""
@@ -134,7 +135,7 @@ def longest_prefix(d: Distribution) -> int:
 
 @compilable
 def set_levels(d: Distribution) -> None:
-    """From the members' states. With no smoothing, only those that have the longest prefix take part."""
+    """From the members' states."""
     longest = longest_prefix(d)
     for number in range(len(d.members)):
         member = d.members[number]
@@ -148,7 +149,7 @@ def set_levels(d: Distribution) -> None:
         elif d.smoothing == SOFTMAX:
             member.place[LEVELS], member.levels[0, NODE], member.levels[1, NODE] = 2, ROOT, node
         else:
-            member.place[LEVELS], member.levels[0, NODE] = length == longest, node
+            member.place[LEVELS], member.levels[0, NODE] = takes_part(d.smoothing, length, longest), node
 
 
 @compilable
@@ -196,12 +197,6 @@ def log_backoff(d: Distribution, member: Member, level: int) -> float:
 
 
 @compilable
-def log_add(first: float, second: float) -> float:
-    low, high = min(first, second), max(first, second)
-    return high if low == -math.inf else high + math.log1p(math.exp(low - high))
-
-
-@compilable
 def mix_in(d: Distribution, score: float, member: Member) -> float:
     """A mixture's score so far, with one more member's for the word that it has in hand."""
     return log_add(score, member.log_weight + level_score(d, member, member.place[LEVELS] - 1))
@@ -209,12 +204,12 @@ def mix_in(d: Distribution, score: float, member: Member) -> float:
 
 @compilable
 def word_score(d: Distribution, word: int) -> float:
-    """The weighted sum of the members' probabilities. One that lacks the word gives nothing, but NO_WORD is unknown."""
+    """The weighted sum of the members' probabilities. NO_WORD is a word that none of them knows."""
     score = -math.inf
     for number in range(len(d.members)):
         member = d.members[number]
         own = own_id(d, member, word)
-        if member.place[LEVELS] and (own != NO_WORD or word == NO_WORD):
+        if member.place[LEVELS] and has_a_say(own != NO_WORD, word != NO_WORD):
             take_word(d, member, own, member.place[LEVELS])
             score = mix_in(d, score, member)
     return score

@@ -20,13 +20,13 @@ from ngramstore.query.distribution import (
     Heap,
     Member,
     Wheels,
-    log_add,
     longest_prefix,
     own_id,
     prefix_of,
     set_levels,
     word_score,
 )
+from ngramstore.query.mixing import log_add
 from ngramstore.query.ranking import log_allowed, rank, rank_survivors
 from ngramstore.query.wheels import BUCKETS, ENTRIES, GENERATION, WHEELS, clear, set_wheels
 

@@ -19,12 +19,12 @@ from ngramstore.query.distribution import (
     adds_nothing,
     is_given,
     level_score,
-    log_add,
     log_backoff,
     mix_in,
     shared_id,
     word_score,
 )
+from ngramstore.query.mixing import log_add
 from ngramstore.query.wheels import END, START, log_mass
 
 _NEGLIGIBLE = 1e-15

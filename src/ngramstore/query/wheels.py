@@ -27,11 +27,11 @@ from ngramstore.query.distribution import (
     is_banned,
     is_given,
     level_score,
-    log_add,
     log_backoff,
     shared_id,
     take_word,
 )
+from ngramstore.query.mixing import log_add
 
 # The directory is a hash table. A wheel's number is its place there, and its entries are rows, likeliest first.
 KEY, START, END = range(3)

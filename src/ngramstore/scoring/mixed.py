@@ -1,22 +1,24 @@
 """Scores lines under a mixture, from what each member gives every token."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 
 from ngramstore.core.arrays import Array, run_starts
-from ngramstore.core.kernels import Floats, Ints, expect, kernel, view
+from ngramstore.core.kernels import Bytes, Floats, Ints, expect, kernel, view
 from ngramstore.index.index import Index
 from ngramstore.index.layout import Counts, counted, length_of
 from ngramstore.index.smoothing import CODES
 from ngramstore.index.vocabulary import NO_WORD
 from ngramstore.query.blend import require_alike
+from ngramstore.query.mixing import has_a_say, log_add, takes_part
 from ngramstore.scoring.lines import LineScorer, line_scorer
 from ngramstore.scoring.tokens import MATCHED, NODE, TOKENS, Scores, token_log10
 
 T = TypeVar("T")
-_LN_10 = np.log(10)
+_LN_10 = math.log(10)
 _STEPS_PER_CHARACTER = 10
 
 
@@ -27,17 +29,33 @@ def _each_token(index: Counts, scores: Scores, smoothing: int, bos: bool, log10:
         prefixes[token] = length_of(index, counted(index, scores.lookups[token, NODE]))
 
 
+@kernel
+def _mix(by_member: Floats, prefixes: Ints, known: Bytes, log_weights: Floats, smoothing: int, log10: Floats) -> None:
+    """The first three have a line of all tokens for each member. What does not count is struck from `by_member`."""
+    tokens = len(log10)
+    for token in range(tokens):
+        longest, any_knows = 0, False
+        for at in range(token, len(by_member), tokens):
+            longest, any_knows = max(longest, prefixes[at]), any_knows or known[at] != 0
+        score = log_weight = -math.inf
+        for member in range(len(log_weights)):
+            at = member * tokens + token
+            is_in = takes_part(smoothing, prefixes[at], longest)
+            if is_in:
+                log_weight = log_add(log_weight, log_weights[member])
+            if not (is_in and has_a_say(known[at] != 0, any_knows)):
+                by_member[at] = -math.inf
+            score = log_add(score, log_weights[member] + by_member[at] * _LN_10)
+        log10[token] = (score - log_weight) / _LN_10
+
+
 class MixedScores:
     """Has the `line_counts` and `line_sums` of `Scores`."""
 
-    def __init__(self, by_member: Array, weights: Array, matched: Array, sizes: Array, eos: bool) -> None:
+    def __init__(self, by_member: Array, log10: Array, matched: Array, sizes: Array, eos: bool) -> None:
         self.by_member = by_member
         """A line of log10 probabilities for each. Those that take no part in a token give minus infinity."""
-        self.matched = matched
-        self.log10 = (
-            np.logaddexp.reduce(by_member * _LN_10 + np.log(weights, where=weights > 0, out=np.zeros_like(weights)))
-            / _LN_10
-        )
+        self.log10, self.matched = log10, matched
         starts, log10, is_unknown = run_starts(sizes), self.log10.copy(), matched == 0
         if not eos:
             log10[starts + sizes - 1] = 0
@@ -50,7 +68,7 @@ class MixedScorer:
 
     def __init__(self, members: Sequence[LineScorer], weights: Sequence[float]) -> None:
         require_alike([member.index for member in members])
-        self._members, self._weights = members, np.array(weights)[:, None]
+        self._members, self._log_weights = members, view(np.log(weights))
         self.index = members[0].index
 
     def score(self, text: str, smoothing: str, bos: bool, eos: bool) -> int:
@@ -64,13 +82,11 @@ class MixedScorer:
             is_known = np.asarray(member.scores.words)[: len(log10)] != NO_WORD
             matched = np.asarray(member.scores.lookups)[: len(log10), MATCHED] * is_known
             columns.append((log10, prefixes, is_known, matched))
-        log10, prefixes, is_known, matched = map(np.array, zip(*columns, strict=True))
-        # A word that only some members know gets nothing from the others.
-        takes_part, weights = is_known | ~is_known.any(axis=0), self._weights
-        if smoothing == "none":
-            weights = weights * (prefixes == prefixes.max(axis=0))
-            weights, takes_part = weights / weights.sum(axis=0), takes_part & (weights > 0)
-        self.scores = MixedScores(np.where(takes_part, log10, -np.inf), weights, matched.max(axis=0), sizes, eos)
+        by_member, prefixes, is_known, matched = map(np.array, zip(*columns, strict=True))
+        log10 = np.empty(sizes.sum())
+        scores, lengths, known = (view(each.reshape(-1)) for each in (by_member, prefixes, is_known.view(np.uint8)))
+        _mix.run(scores, lengths, known, self._log_weights, CODES[smoothing], view(log10))
+        self.scores = MixedScores(by_member, log10, matched.max(axis=0), sizes, eos)
         return lines
 
     def score_each(
