@@ -3,7 +3,7 @@
 import numpy as np
 
 from ngramstore.core.arrays import Array
-from ngramstore.errors import InputError
+from ngramstore.errors import InputError, marked
 from ngramstore.inputs.options import ReadOptions
 from ngramstore.inputs.walk import Walk
 from ngramstore.scoring.files import NO_TEXT, Batch, FileScorer
@@ -24,7 +24,7 @@ def member_probabilities(files: FileScorer, walk: Walk, options: ReadOptions) ->
     """For each member, a line of what it gives each token."""
     tables = [table for _, table in files.summaries(walk, options, False, _by_member) if table.size]
     if walk.report.failures or not tables:
-        raise InputError("\n".join(walk.report.failures) or NO_TEXT)
+        raise InputError("\n".join(map(marked, walk.report.failures)) or NO_TEXT)
     return np.hstack(tables)
 
 
