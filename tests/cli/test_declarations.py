@@ -12,9 +12,8 @@ import typer
 
 from ngramstore import Store
 from ngramstore.cli.groups import Without, expanded
-from ngramstore.cli.options import NewModel
 from ngramstore.core.declarations import Described, declarations
-from ngramstore.core.settings import RequestedSettings
+from ngramstore.core.settings import RequestedSettings, Settings
 from ngramstore.errors import keyword_for
 from ngramstore.generation.options import GenerateArguments, GenerateOptions
 from ngramstore.inputs.options import ReadArguments, ReadOptions
@@ -28,8 +27,8 @@ def test_the_static_types_and_the_errors_agree_with_the_declarations(group, type
 
 
 def test_the_command_line_offers_every_setting_of_a_model():
-    assert list(declarations(NewModel)) == [field.name for field in fields(RequestedSettings)]
-    assert set(declarations(NewModel)) < set(inspect.signature(Store.model).parameters)
+    assert list(declarations(RequestedSettings)) == [field.name for field in fields(Settings)]
+    assert set(declarations(RequestedSettings)) < set(inspect.signature(Store.model).parameters)
 
 
 def test_a_declaration_is_all_that_an_option_needs():

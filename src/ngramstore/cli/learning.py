@@ -9,6 +9,7 @@ from ngramstore.cli import options as o
 from ngramstore.cli.groups import Only, Without
 from ngramstore.cli.output import counted, notify, progress_bar, show, show_json
 from ngramstore.core.declarations import keywords
+from ngramstore.core.settings import RequestedSettings
 from ngramstore.errors import Message
 from ngramstore.inputs.options import ReadOptions
 
@@ -44,7 +45,7 @@ def show_failures(failures: tuple[str, ...]) -> None:
 def ingest(
     *,
     paths: Annotated[list[str], Argument(metavar="PATH", help="Files, folders, archives, or - for standard input.")],
-    settings: o.NewModel,
+    settings: RequestedSettings,
     name: Annotated[str | None, Option("--name", metavar="NAME", help="Name the one file so, not by its path.")] = None,
     tag: o.Tags = None,
     time: o.Time = None,
@@ -87,7 +88,7 @@ def ingest(
 def learn(
     *,
     text: Annotated[str, Argument(metavar="TEXT", help="What to learn.")],
-    settings: o.NewModel,
+    settings: RequestedSettings,
     reading: Annotated[ReadOptions, Only({"split", "clean", "skip"})],
     name: Annotated[str | None, Option("--name", metavar="NAME", help="A name to replace or forget it by.")] = None,
     tag: o.Tags = None,

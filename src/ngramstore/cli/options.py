@@ -89,15 +89,6 @@ def refuse_beside(ctx: Context, option: str, *ignored: str) -> None:
             raise ArgumentError(f"{flag} takes the place of --{name}; drop one of them")
 
 
-@dataclass(frozen=True)
-class NewModel:
-    order: Annotated[int | None, Described("A new model's longest n-gram, 1 to 10; 4 unless given.", "N")] = None
-    tokenizer: Annotated[
-        str | None, Described("A new model's tokens: words (the default), whitespace or chars.", "KIND")
-    ] = None
-    lowercase: Annotated[bool | None, Described("Make a new model ignore letter case.")] = None
-
-
 OneModel = Annotated[Reading, Only({"db", "model", "tags"})]
 ModelToRead = Annotated[Reading, Without({"timeout"})]
 WholeDatabase = Annotated[Database, Only({"timeout", "db"})]

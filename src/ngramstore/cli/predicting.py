@@ -12,6 +12,7 @@ from ngramstore.cli.learning import show_failures
 from ngramstore.cli.output import bar, counted, notify, progress_bar, show, show_json, show_sentences, show_table
 from ngramstore.core.declarations import keywords
 from ngramstore.core.json_form import listing
+from ngramstore.core.settings import RequestedSettings
 from ngramstore.generation.options import GenerateOptions
 from ngramstore.inputs.options import ReadOptions
 
@@ -99,7 +100,7 @@ def generate(
         list[str] | None,
         Option("--from", metavar="PATH", help="Learn this into a throwaway model, and use that."),
     ] = None,
-    settings: o.NewModel,
+    settings: RequestedSettings,
     reading: Annotated[ReadOptions, Without({"name_field", "tag_fields", "time_field"})],
     database: o.ModelToRead,
     json: o.Json = False,
@@ -113,7 +114,7 @@ def generate(
     o.refuse_beside(ctx, "from_paths", "model", "db")
     if from_paths and (mix or database.tags):
         raise ArgumentError("--from makes a model of its own, so it cannot be used with --mix or --tag")
-    if not from_paths and (settings, reading) != (o.NewModel(), ReadOptions()):
+    if not from_paths and (settings, reading) != (RequestedSettings(), ReadOptions()):
         raise ArgumentError("options for reading text need --from; to look at fewer previous words, use --context")
     failures: tuple[str, ...] = ()
     with ExitStack() as stack:

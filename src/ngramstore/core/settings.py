@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from typing import Annotated
 
+from ngramstore.core.declarations import Described
 from ngramstore.errors import ArgumentError, one_of, option
 
 MAX_ORDER = 10
@@ -27,9 +29,11 @@ class Settings:
 class RequestedSettings:
     """The settings that a caller named; None leaves one to the model, or to its default."""
 
-    order: int | None = None
-    tokenizer: str | None = None
-    lowercase: bool | None = None
+    order: Annotated[int | None, Described("A new model's longest n-gram, 1 to 10; 4 unless given.", "N")] = None
+    tokenizer: Annotated[
+        str | None, Described("A new model's tokens: words (the default), whitespace or chars.", "KIND")
+    ] = None
+    lowercase: Annotated[bool | None, Described("Make a new model ignore letter case.")] = None
 
     def __post_init__(self) -> None:
         check_order(self.order)
