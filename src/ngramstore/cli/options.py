@@ -39,7 +39,9 @@ class Database:
 
 
 @dataclass(frozen=True)
-class Reading(Database):
+class TaggedDatabase(Database):
+    """For commands that only read, and so can be narrowed to the sources with some tags."""
+
     tags: Annotated[
         Sequence[str],
         Described("Answer from the sources with this tag; if repeated, with all of them.", "TAG", ("--tag",)),
@@ -89,8 +91,8 @@ def refuse_beside(ctx: Context, option: str, *ignored: str) -> None:
             raise ArgumentError(f"{flag} takes the place of --{name}; drop one of them")
 
 
-OneModel = Annotated[Reading, Only({"db", "model", "tags"})]
-ModelToRead = Annotated[Reading, Without({"timeout"})]
+OneModel = Annotated[TaggedDatabase, Only({"db", "model", "tags"})]
+ModelToRead = Annotated[TaggedDatabase, Without({"timeout"})]
 WholeDatabase = Annotated[Database, Only({"timeout", "db"})]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.")]

@@ -118,7 +118,7 @@ def tune(
     paths: Annotated[list[str], Argument(metavar="HELD_OUT", help="Text that is like what you will score.")],
     members: Annotated[list[str], Option("--mix", metavar="NAME", help="A model or a snapshot. Give two or more.")],
     reading: Annotated[ReadOptions, Without({"name_field", "tag_fields", "time_field"})],
-    database: Annotated[o.Reading, Without({"timeout", "model"})],
+    database: Annotated[o.TaggedDatabase, Without({"timeout", "model"})],
     json: o.Json = False,
 ) -> None:
     """Find the weights under which a mixture has the lowest perplexity.

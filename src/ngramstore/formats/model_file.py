@@ -11,7 +11,7 @@ _ARPA = re.compile(r"^[ \t]*\\data\\[ \t]*$", re.MULTILINE)
 _JSON = re.compile(r'(?![^\t\n]*\S\t\d+\n)\s*(?:\{\s*["}]|\[\s*[\[\]{]|"\{\\"|"\[\[)')
 
 
-def recognised(pieces: Iterator[str]) -> tuple[Kind, Iterator[str]]:
+def kind_of_model(pieces: Iterator[str]) -> tuple[Kind, Iterator[str]]:
     """The kind, and all the pieces again."""
     head = "".join(islice(pieces, 2))
     kind: Kind = "markovify" if _JSON.match(head) else "arpa" if _ARPA.search(head) else "counts"

@@ -12,7 +12,7 @@ from ngramstore.db.models import ModelState
 from ngramstore.errors import ConflictError, InputError, option
 from ngramstore.formats.foreign_words import as_tokens
 from ngramstore.formats.markovify import read_chain
-from ngramstore.formats.model_file import recognised
+from ngramstore.formats.model_file import kind_of_model
 from ngramstore.formats.ngram_table import CompleteCounts
 from ngramstore.formats.srilm import read_counts
 from ngramstore.inputs.one_file import text_of_file
@@ -32,7 +32,7 @@ class Import:
     def run(self, path: str, encoding: str | None) -> None:
         requested = self.target.requested
         with text_of_file(path, encoding) as pieces:
-            kind, text = recognised(pieces)
+            kind, text = kind_of_model(pieces)
             match kind:
                 case "arpa":
                     raise InputError(

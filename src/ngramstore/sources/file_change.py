@@ -8,7 +8,7 @@ from ngramstore.db.record_files import RecordFile, RecordFileTable
 from ngramstore.db.sources import SourceRow, SourceTable
 from ngramstore.sources import refusals
 from ngramstore.sources.batch import Batch, PendingSource
-from ngramstore.sources.marks import marked
+from ngramstore.sources.marks import forgotten_names
 from ngramstore.sources.record_fields import RecordFields
 
 
@@ -113,7 +113,7 @@ class FileChange:
         names: set[str] = set()
         for name, file in self._files.named(records).items():
             if marks := self._files.marks(name):
-                names |= marked(records[name], marks, RecordFields.stored(file))
+                names |= forgotten_names(records[name], marks, RecordFields.stored(file))
         return names
 
     def delete_unused(self, removed: Iterable[SourceRow]) -> None:

@@ -38,7 +38,9 @@ def add_marks(table: RecordFileTable, forgotten: Iterable[SourceRow]) -> None:
         table.put_marks(name, records)
 
 
-def marked(sources: Iterable[PendingSource], marks: Mapping[str, int], fields: RecordFields | None) -> set[str]:
+def forgotten_names(
+    sources: Iterable[PendingSource], marks: Mapping[str, int], fields: RecordFields | None
+) -> set[str]:
     """The names of those of one file's records that were forgotten. A further copy of the same content is new."""
     salts = {mark[:_SALT_DIGITS] for mark in marks}  # a merge can bring a second one
     return {

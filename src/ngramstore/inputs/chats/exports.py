@@ -94,7 +94,7 @@ class Exports:
             rules.append(lambda path: bool(_MASTODON_PARTS.fullmatch(path)))
         # A chat that was saved among other files does not make them its attachments.
         if self._packed or "_chat.txt" in names or "whatsapp" in os.path.basename(folder).lower():
-            chats = [name for name in names if whatsapp.is_named_so(name)]
+            chats = [name for name in names if whatsapp.is_chat_name(name)]
             if len(chats) == 1 and self._kind(folder, chats[0]) is kinds.WHATSAPP:
                 rules.append(lambda path: "/" not in path and path != chats[0])
         return rules
@@ -120,7 +120,7 @@ class Listing:
             inner, part = os.path.split(inner)
             self.names[inner].add(part)
         telling = (*_SLACK_LISTS, "account.js", "tweets.js", "tweet.js", "result.json", "outbox.json")
-        if name in telling or whatsapp.is_named_so(name):
+        if name in telling or whatsapp.is_chat_name(name):
             with opener() as stream:
                 self.heads[path] = stream.read(_bytes_needed(name))
 

@@ -49,7 +49,7 @@ _PLACEHOLDER = re.compile(
 _Entry = tuple[re.Match[str], str]
 
 
-def is_named_so(name: str) -> bool:
+def is_chat_name(name: str) -> bool:
     return name.lower().endswith(".txt") and ("whatsapp" in name.lower() or name.lower().startswith("_chat"))
 
 
@@ -58,7 +58,7 @@ def is_chat(name: str, head: str) -> bool:
     if not any(map(_HEADER.match, opening[:5])):
         return False
     headers = list(filter(None, map(_HEADER.match, opening)))
-    if is_named_so(name) or _MARK in head:
+    if is_chat_name(name) or _MARK in head:
         return True
     # A program's log has times too, but with seconds, and then without brackets or with the year first.
     first = headers[0]
