@@ -41,6 +41,21 @@ def test_pruned_exports_equal_the_reference_after_learning_and_forgetting(taught
         assert {word for text in snapshot.generate_many(30, seed=1) for word in text.split()} <= set(expected.outcomes)
 
 
+def test_a_vocabulary_is_spelled_as_the_text_was(cli):
+    cli("learn", "Caf\u00e9 harbour tide", "--lowercase")
+    Path("words").write_text("CAFE\u0301\nhar\u00adbour\n", "utf-8")
+    arpa = reference.BackoffModel.of_text(cli("export", "--format", "arpa", "--vocab", "words").out)
+    assert {ngram[-1] for ngram in arpa.entries} == {"caf\u00e9", "harbour", "<s>", "</s>", "<unk>"}
+
+
+@pytest.mark.parametrize("listed", ["", "a,b,c\n", "<s>\n</s>\n"])
+def test_a_vocabulary_with_none_of_the_words_is_refused(cli, listed):
+    cli("learn", "a b c")
+    Path("words").write_text(listed)
+    cli("export", "-o", "m.arpa", "--vocab", "words").assert_error("none of the model's words")
+    assert not Path("m.arpa").exists()
+
+
 def test_the_command_reads_a_vocabulary_file_and_refuses_what_makes_no_sense(cli):
     cli("learn", "a b c. a b d.")
     Path("words").write_text("\ufeffa\r\n\r\nb\r\n")

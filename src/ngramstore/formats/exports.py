@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import IO
 
-from ngramstore.errors import ArgumentError, at_least, one_of, option
+from ngramstore.core.vocabulary import EOS
+from ngramstore.errors import ArgumentError, InputError, at_least, one_of, option
 from ngramstore.formats import counts
 from ngramstore.formats.arpa import write_arpa
 from ngramstore.formats.interpolation import interpolated
@@ -15,6 +16,7 @@ from ngramstore.index.snapshot import write_snapshot
 from ngramstore.index.source import Indexes, IndexSource
 from ngramstore.inputs.one_file import text_of_file
 from ngramstore.query.blend import require_alike
+from ngramstore.text.characters import clean
 
 FORMATS = ("arpa", "counts", "csv", "parquet", "snapshot")
 _ROW_WRITERS = {"counts": counts.write_counts, "csv": counts.write_csv, "parquet": counts.write_parquet}
@@ -55,7 +57,7 @@ class Export:
                 return
             with source.as_built(name) as index:
                 if listed is not None:
-                    listed |= {word.lower() for word in listed if index.tokenizer.lowercase}
+                    listed = _words_of(index, listed)
                 if self._prune or listed is not None:
                     index = pruned(index, self._prune, listed)
                 elif self._format == "arpa" and not index.has_counts:
@@ -77,3 +79,13 @@ class Export:
             with text_of_file(self._vocab) as pieces:
                 return set("".join(pieces).split())
         return None if self._vocab is None else set(self._vocab)
+
+
+def _words_of(index: Index, listed: set[str]) -> set[str]:
+    """Those of the model's words that are listed, however the list composes their accents."""
+    spellings = listed | {clean(word.lower() if index.tokenizer.lowercase else word) for word in listed}
+    if not (words := spellings.intersection(index.words.after(0)) - {EOS}):
+        raise InputError(
+            f"{option('--vocab')} lists none of the model's words; give them with spaces or line ends between them"
+        )
+    return words
