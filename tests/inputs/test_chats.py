@@ -238,6 +238,15 @@ def test_private_parts_stay_out_even_when_they_are_named(cli):
     assert_holds("ngrams.db", ["tea & cake"])
 
 
+@pytest.mark.parametrize(("listed", "on_disk"), [("caf\u00e9", "cafe\u0301"), ("cafe\u0301", "caf\u00e9")])
+def test_a_slack_channel_is_found_however_its_accents_are_composed(cli, listed, on_disk):
+    folder = save("Slack")
+    (folder / "all").rename(folder / on_disk)
+    (folder / "channels.json").write_text(json.dumps([{"id": "C1", "name": listed}]))
+    cli("ingest", folder)
+    assert_holds("ngrams.db", ["tea & cake"])
+
+
 def test_files_beside_an_export_are_still_read(cli):
     folder = save("Telegram")
     (folder / "book.txt").write_text("a book")

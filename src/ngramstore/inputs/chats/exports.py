@@ -12,6 +12,7 @@ from typing import IO, Self
 import webencodings
 
 from ngramstore.inputs.chats import kinds, whatsapp
+from ngramstore.text.characters import normalise
 
 HEAD_BYTES = 1 << 16
 _CHANNEL_LIST_BYTES = 64 << 20
@@ -131,12 +132,13 @@ def _bytes_needed(name: str) -> int:
 
 def _is_day_of(channels: set[str], path: str) -> bool:
     channel, _, name = path.rpartition("/")
-    return channel in channels and bool(kinds.SLACK_DAY.fullmatch(name))
+    # macOS may store a folder's name with its accents decomposed.
+    return normalise(channel) in channels and bool(kinds.SLACK_DAY.fullmatch(name))
 
 
 def _channel_names(text: str) -> set[str]:
     """If the list is missing or damaged, no channel is known to be public."""
     try:
-        return {channel["name"] for channel in json.loads(text) if not channel.get("is_private")}
+        return {normalise(channel["name"]) for channel in json.loads(text) if not channel.get("is_private")}
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return set()
