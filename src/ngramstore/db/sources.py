@@ -16,7 +16,25 @@ Tags = dict[str, bool | None]
 """Each tag, and whether it came from a record's field. Format 0001 did not say."""
 
 
-class SourceRow(NamedTuple):
+class SourceName:
+    """The parts of the name of a source, stored or not."""
+
+    __slots__ = ()
+    name: str
+    file: str | None
+
+    @property
+    def origin(self) -> str:
+        """The name of the file that it came from: its own, unless it is a record."""
+        return self.file or self.name
+
+    @property
+    def key(self) -> str:
+        """What follows `FILE#` in a record's name."""
+        return self.name[len(self.origin) + 1 :]
+
+
+class _SourceColumns(NamedTuple):
     name: str
     kind: str
     """file, record or text. Identical files share their text, as do the records of identical files."""
@@ -32,15 +50,9 @@ class SourceRow(NamedTuple):
     rules: int
     """The version of the rules that cut its text into tokens."""
 
-    @property
-    def origin(self) -> str:
-        """The name of the file that it came from: its own, unless it is a record."""
-        return self.file or self.name
 
-    @property
-    def key(self) -> str:
-        """What follows `FILE#` in a record's name."""
-        return self.name[len(self.origin) + 1 :]
+class SourceRow(_SourceColumns, SourceName):
+    __slots__ = ()
 
 
 class ChunkRow(NamedTuple):

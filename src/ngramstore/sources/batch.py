@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from ngramstore.core.memory import Budget
 from ngramstore.core.settings import Settings
 from ngramstore.core.spill import Extent, Spill
-from ngramstore.db.sources import SourceRow, Tags
+from ngramstore.db.sources import SourceName, SourceRow, Tags
 from ngramstore.sources.record_fields import RecordFields
 from ngramstore.sources.tokenising import Tokenising
 from ngramstore.text.blocks import text_blocks
@@ -32,7 +32,7 @@ class Chunk(NamedTuple):
 
 
 @dataclass(slots=True)
-class PendingSource:
+class PendingSource(SourceName):
     """A source that has been read, and is not committed yet."""
 
     name: str
@@ -50,14 +50,6 @@ class PendingSource:
     earlier_copies: int = 0
     """For a record without an id, how many before it in its file have the same content."""
     rules: int = RULES
-
-    @property
-    def origin(self) -> str:
-        return self.file or self.name
-
-    @property
-    def key(self) -> str:
-        return self.name[len(self.origin) + 1 :]
 
     @property
     def twin_key(self) -> Hashable:
