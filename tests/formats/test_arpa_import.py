@@ -53,6 +53,13 @@ def test_any_back_off_model_scores_and_predicts_by_its_own_numbers(order, with_u
         assert all(w.count is None and w.probability == pytest.approx(wanted[w.word], rel=1e-4) for w in found)
 
 
+def test_words_that_are_not_in_normal_form_are_found():
+    entries = {"<s>": -99, "</s>": -1, "cafe\u0301": -2, "\u095b": -3, "e\u0301": -4, "\u00e9": -5}
+    model = imported(reference.BackoffModel({(word,): (log10, 0) for word, log10 in entries.items()}).as_text())
+    words = ["cafe\u0301", "caf\u00e9", "\u095b", "\u00e9"]
+    assert [model.score(word, eos=False).log10 for word in words] == pytest.approx([-2, -2, -3, -5])
+
+
 @pytest.mark.parametrize("temperature", [1, 0.5])
 def test_generation_draws_by_those_numbers(temperature):
     expected = irregular(3, 2, True)

@@ -21,7 +21,7 @@ from ngramstore.index.index import Index
 from ngramstore.index.snapshot import write_snapshot
 from ngramstore.index.trie import ADDED, Trie
 from ngramstore.inputs.one_file import text_of_file
-from ngramstore.text.characters import printable
+from ngramstore.text.characters import composed, printable
 
 _HEADING = re.compile(rb"\n[ \t]*(\\[^\n]*)(?=\n)")
 _SIZE = re.compile(rb"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})", re.IGNORECASE)
@@ -136,13 +136,26 @@ class _Reader:
         self._parts.append((tokens, entries.numbers, lines))
 
 
+def _in_normal_form(words: list[str]) -> list[str]:
+    """In NFC, as queries are. Of two spellings of one word only one can be, and the other stays as it is."""
+    taken, spellings = set(words), []
+    for word in words:
+        normal = composed(word)
+        spellings.append(word if normal in taken else normal)
+        taken.add(normal)
+    return spellings
+
+
 def _numbered(spellings: list[str]) -> tuple[list[str], Array]:
     """The words in code-point order, and for each of the file's numbers its id in a `Trie`."""
     for marker in (BOS, EOS):
         if marker not in spellings:
             raise InputError(f"has no 1-gram {marker}; build the model with sentence markers")
     unknown = UNKNOWN if UNKNOWN in spellings else UNKNOWN.upper()
-    ours = [word[1:] if word[0] == "\\" and _ESCAPED_UNKNOWN.fullmatch(word) else word for word in spellings]
+    ours = [
+        word[1:] if word[0] == "\\" and _ESCAPED_UNKNOWN.fullmatch(word) else word
+        for word in _in_normal_form(spellings)
+    ]
     words = sorted({word for word, written in zip(ours, spellings, strict=True) if written not in (BOS, unknown)})
     ids = {word: place for place, word in enumerate(words, 1)} | {BOS: len(words) + 1}
     return words, np.array(

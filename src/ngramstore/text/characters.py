@@ -16,7 +16,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def _composed(text: str) -> str:
+def composed(text: str) -> str:
     if unicodedata.is_normalized("NFC", text):
         return text
     # Putting a run of marks in order takes quadratic time, so absurd runs are broken by a grapheme joiner.
@@ -30,12 +30,12 @@ def normalise(text: str) -> str:
             text = text.replace(line_end, replacement)
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
-    return _composed(text)
+    return composed(text)
 
 
 def clean(text: str) -> str:
     """Control characters become spaces, invisible formatting goes, and lone surrogates become U+FFFD."""
-    return _composed(text if text.isprintable() else text.translate(_CLEAN))
+    return composed(text if text.isprintable() else text.translate(_CLEAN))
 
 
 def printable(text: str) -> str:
