@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 from importlib.metadata import version
 
 import ngramstore
-from benchmarks import corpus, exactness, peers, reading, report, serving, survey, targets, writing
+from benchmarks import corpus, exactness, formats, inputs, peers, reading, report, serving, survey, targets, writing
 from benchmarks.workspace import Workspace
 from tests import servers
 
@@ -23,6 +23,7 @@ def arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("corpus", nargs="+", help="folders of UTF-8 books; each size is made of their first files")
     parser.add_argument("--held-out", help="a folder of 3 MB more; else the corpus's last files are withheld")
+    parser.add_argument("--comments", help="a text file of short comments, one to a line")
     parser.add_argument("--chinese", help="a text file in Chinese")
     parser.add_argument("--postgres", help="a URL; else a throwaway server, if Postgres is installed")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1, 10, 100, 500], help="in MB")
@@ -32,14 +33,9 @@ def arguments():
     return parser.parse_args()
 
 
-def command_rows(work, kind):
-    columns = [list(survey.commands(work, kind, size)) for size in work.surveyed]
-    for cells in zip(*columns, strict=True):
-        name = cells[0][0]
-        if name == "on disk":
-            yield [name, *(f"{size:,.0f} MB, {size * 1e6 / ngrams:.0f} B an n-gram" for _, (size, ngrams), _ in cells)]
-        else:
-            yield [name, *(report.cost(cold) + (f"; {report.amount(warm)}" if warm else "") for _, cold, warm in cells)]
+def command_rows(work, kind, sizes):
+    for cells in zip(*[list(survey.commands(work, kind, size)) for size in sizes], strict=True):
+        yield [cells[0][0], *(figures for _, figures in cells)]
 
 
 def measure(work, options):
@@ -59,18 +55,15 @@ def measure(work, options):
         report.chart(results, options.chart)
     if "exactness" in options.only and peers.KENLM_PROGRAMS:
         report.table("Exactness", exactness.COLUMNS, noted(exactness.compare(work), agreement))
+    sizes = list(filter(None, (work.small, work.large)))
     for kind in work.databases if "commands" in options.only else ():
-        report.table(
-            f"Every command on {kind}", ["Command", *(f"{size} MB" for size in work.surveyed)], command_rows(work, kind)
-        )
+        header = ["Command", *(f"{size} MB" for size in sizes)]
+        report.table(f"Every command on {kind}", header, command_rows(work, kind, sizes))
     if "inputs" in options.only:
-        rows = (
-            [name, kind, *map(report.cost, costs)] for name, kind, *costs in survey.other_inputs(work, options.chinese)
-        )
-        report.table("Other input", ["Input", "Database", "Ingest", "Generate 1,000, cold"], rows)
+        report.table("Other input", inputs.COLUMNS, inputs.rows(work, options.comments, options.chinese))
     if "formats" in options.only:
-        formats = dict(survey.formats(work))
-        report.table("Formats", list(formats), [map(report.amount, formats.values())])
+        rows = ([name, report.amount(seconds)] for name, seconds in formats.ingest_times(work))
+        report.table("Formats", ["Format", "Ingest"], rows)
     return all(map(report.holds, results)) and all(row[-1] == "yes" for row in agreement)
 
 

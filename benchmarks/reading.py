@@ -137,6 +137,8 @@ def mixtures(work):
             ("a Kneser-Ney mixture", mixture, smoothed, smoothed),
             ("Kneser-Ney with top-k 40", model, {"top_k": 40, **smoothed}, smoothed),
             ("Kneser-Ney with top-p 0.9", model, {"top_p": 0.9, **smoothed}, smoothed),
+            ("a Kneser-Ney mixture with top-k 40", mixture, {"top_k": 40, **smoothed}, smoothed),
+            ("a Kneser-Ney mixture with top-p 0.9", mixture, {"top_p": 0.9, **smoothed}, smoothed),
         ):
             source.generate_many(3000, **options), model.generate_many(3000, **base)
             asks = partial(source.generate, **options), partial(model.generate, **base)

@@ -8,13 +8,14 @@ import sys
 import threading
 import time
 from contextlib import closing, contextmanager
+from http import HTTPStatus
 from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
 
 from benchmarks.report import Result
-from benchmarks.timing import command
+from benchmarks.timing import call, command
 from ngramstore import Store
 from ngramstore.server.running import UVICORN_SETTINGS
 from ngramstore.server.warm_up import compile_kernels
@@ -23,6 +24,7 @@ from tests.servers import free_port, listening, wait_until
 
 ROUTE = "/v1/models/default/complete"
 CONNECTIONS, SECONDS, WARMING_SECONDS, LEARNS_A_SECOND = 16, 4, 8, 10
+LOADING_SECONDS, WARMING_SENTENCES = 2, 20_000
 SCRIPT = """
 local requests, turn = {}, 0
 function init(arguments)
@@ -40,17 +42,41 @@ end
 """
 
 
-def keystrokes(sentences):
+def cut_short(sentences):
     """Sentences cut off anywhere, as a text box sends them."""
     rng = random.Random(1)
-    return "".join(json.dumps({"text": each[: rng.randint(1, min(len(each), 200))]}) + "\n" for each in sentences)
+    return [each[: rng.randint(1, min(len(each), 200))] for each in sentences]
+
+
+def waits(server, verb, bodies):
+    """One client's wait for each answer, on one connection."""
+
+    def ask(body):
+        connection.request("POST", f"/v1/models/default/{verb}", json.dumps(body).encode())
+        response = connection.getresponse()
+        if (answer := response.read()) and response.status != HTTPStatus.OK:
+            raise SystemExit(f"a timed request failed: {answer}")
+
+    with server.connect() as connection:
+        connection.connect()
+        return [call(ask, body) for body in bodies]
+
+
+def warm_server(db):
+    """One that has its compiled code, and has been asked enough to hold the whole model."""
+    compile_kernels(threading.Event())
+    server = Server(db, "--allow-writes", "--time-limit", 600, warm_up=True)
+    time.sleep(LOADING_SECONDS)
+    for body in ({"n": 10}, {"n": 100}):  # these go to different lanes
+        waits(server, "generate", [body] * (WARMING_SENTENCES // body["n"]))
+    return server
 
 
 def load(work, port, sentences, seconds, may_fail=False):
     """The seconds for each request, and the 99th percentile of the waits."""
     script, bodies = work.folder / "load.lua", work.folder / "bodies.jsonl"
     script.write_text(SCRIPT)
-    bodies.write_text(keystrokes(sentences))
+    bodies.write_text("".join(json.dumps({"text": text}) + "\n" for text in cut_short(sentences)))
     settings = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=30s", "-s", script]
     output = subprocess.check_output(["wrk", *settings, f"http://127.0.0.1:{port}{ROUTE}", bodies], text=True)
     requests, microseconds, slow, failed = map(float, output.splitlines()[-1].split())

@@ -1,151 +1,134 @@
-"""Every command, cold as a process and warm as an API call, on each database and at each size."""
+"""Every command: cold as a process, warm as a call, and over HTTP, on each database and at each size."""
 
-import csv
-import gzip
-import json
-import os
-import tarfile
-import zipfile
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+from typing import NamedTuple
 
-import pyarrow.parquet
-from xopen import xopen
-
-from benchmarks.exports import write_chats, write_documents
+from benchmarks import report
+from benchmarks.serving import waits, warm_server
 from benchmarks.timing import call, command, median
-from benchmarks.workspace import sentences_of
 from ngramstore import Store
 
 LONG_JOB_SECONDS = 4
-MESSAGES = 100_000
+QUICK_SECONDS, QUICK_TURNS = 0.02, 50
 
 
-def _operations(work, kind):
-    """A name, the command's arguments, the same as a call, and what undoes either."""
-    line, book, held_out, out = work.unseen[7], work.book, work.held_out, work.folder / "export"
-    copy = {}
+class Operation(NamedTuple):
+    name: str
+    arguments: list
+    method: Callable
+    """The same as a call on the model."""
+    body: dict | None = None
+    """The same for the HTTP verb that the command's name is."""
+    prepare: Callable | None = None
+    """Undoes the last turn."""
 
-    def target():
-        copy["db"] = work.empty(kind, "copy")
-        return copy["db"]
+
+def _reading(work, store):
+    line, held_out, message = work.unseen[7], work.held_out, "Is the captain still in the garden?"
+    lines, out = work.tokenised(held_out), work.folder / "export"
+    mix = ["--mix", "default", "--mix", "other"]
+
+    def generate(flags, **options):
+        return Operation(" ".join(["generate", *flags]), ["generate", *flags], lambda m: m.generate(**options), options)
+
+    return [
+        Operation("next", ["next", "one of the"], lambda m: m.predict("one of the"), {"prefix": "one of the"}),
+        Operation(
+            "complete", ["complete", "one of the m"], lambda m: m.complete("one of the m"), {"text": "one of the m"}
+        ),
+        generate([]),
+        generate(["--original"], original=True),
+        generate(["--contains", "garden"], contains="garden"),
+        generate(["--tag", "few"], tags=["few"])._replace(method=lambda m: m.where(tags=["few"]).generate()),
+        Operation("generate -n 1000", ["generate", "-n", 1000], lambda m: m.generate_many(1000)),
+        Operation("reply", ["reply", message], lambda m: m.reply(message), {"message": message}),
+        Operation("score", ["score", line], lambda m: m.score(line), {"text": line}),
+        Operation("count", ["count", "of the"], lambda m: m.count("of the"), {"phrase": "of the"}),
+        Operation("search", ["search", "end of the"], lambda m: m.search("end of the"), {"pattern": "end of the"}),
+        Operation("top -n 3", ["top", "-n", 3], lambda m: m.top(3), {"n": 3}),
+        Operation("info", ["info"], lambda m: m.info()),
+        Operation("sources", ["sources"], lambda m: m.sources()),
+        Operation("perplexity, 3 MB", ["perplexity", held_out], lambda m: m.perplexity(held_out)),
+        Operation(
+            "tune, 3 MB", ["tune", held_out, *mix], lambda _: store.mix({"default": 1, "other": 1}).tune(held_out)
+        ),
+        Operation(
+            "filter, 3 MB",
+            ["filter", lines, "--max-perplexity", 200],
+            lambda m: m.filter(lines, out, max_perplexity=200),
+        ),
+        Operation("tokenize, 3 MB", ["tokenize", held_out], lambda m: deque(m.tokenize(held_out), 0)),
+    ]
+
+
+def _writing(work):
+    line, book = work.unseen[7], work.book
 
     def forget(model):
         model.forget(["timed", book], missing_ok=True)
 
-    def export(format):
-        return (
-            f"export {format}",
-            ["export", "--format", format, "-o", out],
-            lambda m: m.export(out, format=format),
-            None,
-        )
-
     return [
-        ("learn", ["learn", line, "--name", "timed"], lambda m: m.learn(line, name="timed"), forget),
-        ("ingest a book", ["ingest", book], lambda m: m.ingest(book), forget),
-        ("forget a book", ["forget", book, "--no-vacuum"], lambda m: m.forget(book), lambda m: m.ingest(book)),
-        ("next", ["next", "one of the"], lambda m: m.predict("one of the"), forget),
-        ("count", ["count", "of the"], lambda m: m.count("of the"), None),
-        ("complete", ["complete", "one of the mo"], lambda m: m.complete("one of the mo"), None),
-        ("generate", ["generate"], lambda m: m.generate(), None),
-        ("generate 1,000", ["generate", "-n", 1000], lambda m: m.generate_many(1000), None),
-        ("generate --original", ["generate", "--original"], lambda m: m.generate(original=True), None),
-        ("score", ["score", line], lambda m: m.score(line), None),
-        ("perplexity", ["perplexity", held_out], lambda m: m.perplexity(held_out), None),
-        ("top -n 3", ["top", "-n", 3], lambda m: m.top(3), None),
-        ("info", ["info"], lambda m: m.info(), None),
-        ("sources", ["sources"], lambda m: m.sources(), None),
-        *map(export, ("counts", "parquet", "arpa", "snapshot")),
-        ("db check", ["db", "check"], lambda m: m.check(), None),
-        ("rebuild", ["rebuild"], lambda m: m.rebuild(), None),
-        ("copy", lambda: ["copy", target()], lambda m: m.copy(target()), None),
-    ], copy
+        Operation("learn", ["learn", line], lambda m: m.learn(line), {"text": line}),
+        Operation("ingest a book", ["ingest", book], lambda m: m.ingest(book), prepare=forget),
+        Operation(
+            "forget a book", ["forget", book, "--no-vacuum"], lambda m: m.forget(book), prepare=lambda m: m.ingest(book)
+        ),
+    ]
+
+
+def _whole_model(work, copy):
+    """Starting up is lost in these, so they are timed only as commands."""
+    exports = [["export", "--format", format] for format in ("counts", "parquet", "arpa", "snapshot")]
+    for arguments in [*exports, [*exports[-1], "--prune", "0,1,1"]]:
+        yield " ".join(arguments), [*arguments, "-o", work.folder / "export"]
+    yield from {"db check": ["db", "check"], "rebuild": ["rebuild"], "copy": ["copy", copy]}.items()
 
 
 def _repeated(work, measure):
     first = measure()
     seconds = getattr(first, "seconds", first)
-    return first if seconds > LONG_JOB_SECONDS else median([first, *(measure() for _ in range(work.runs - 1))])
+    turns = 1 if seconds > LONG_JOB_SECONDS / 4 else QUICK_TURNS if seconds < QUICK_SECONDS else work.runs
+    return median([first, *(measure() for _ in range(turns - 1))])
+
+
+def _timed(work, db, model, server, operation):
+    def cold():
+        operation.prepare and operation.prepare(model)
+        return command(db, *operation.arguments)
+
+    def warm():
+        operation.prepare and operation.prepare(model)
+        return call(operation.method, model)
+
+    def over_http():
+        return waits(server, operation.arguments[0], [operation.body])[0]
+
+    seconds = [_repeated(work, cold).seconds]
+    for measure in [warm] + [over_http] * (operation.body is not None):
+        if (seconds_taken := measure()) < LONG_JOB_SECONDS / 4 or not operation.prepare:
+            measure()  # a cache may fill only at the second call
+            seconds_taken = _repeated(work, measure)
+        seconds.append(seconds_taken)
+    return "; ".join(map(report.amount, seconds))
 
 
 def commands(work, kind, size):
-    """(name, cold cost, warm seconds) for each operation. "on disk" has megabytes and n-grams as its cost."""
-    db = work.empty(kind, "survey")
-    yield "ingest", command(db, "ingest", work.sets[size]), None
-    operations, copy = _operations(work, kind)
+    """Each operation's name, and its figures as text."""
+    db, copy = work.empty(kind, "survey"), work.empty(kind, "copy")
+    yield "ingest", report.cost(command(db, "ingest", work.sets[size]))
     with Store(db, vacuum=False) as store:
         model = store.model()
-        megabytes = model.info().database_bytes / 1e6
-        yield "on disk", (megabytes, sum(model.info().ngrams)), None
-        for name, arguments, method, prepare in operations:
-
-            def cold(arguments=arguments, prepare=prepare):
-                prepare and prepare(model)
-                return command(db, *(arguments() if callable(arguments) else arguments))
-
-            def warm(method=method, prepare=prepare):
-                prepare and prepare(model)
-                return call(method, model)
-
-            cost = _repeated(work, cold)
-            # Starting up is lost in a long job, so there the call would only repeat the command.
-            if cost.seconds < LONG_JOB_SECONDS:
-                warm()
-            yield name, cost, _repeated(work, warm) if cost.seconds < LONG_JOB_SECONDS else None
-    yield "drop", command(copy["db"], "drop", "default", "--yes"), None
+        size_on_disk, ngrams = model.info().database_bytes, sum(model.info().ngrams)
+        yield "on disk", f"{size_on_disk / 1e6:,.0f} MB, {size_on_disk / ngrams:.0f} B an n-gram"
+        for name, arguments in _whole_model(work, copy):
+            yield name, report.cost(command(db, *arguments))
+        yield "drop", report.cost(command(copy, "drop", "default", "--yes"))
+        store.model("other", create=True).ingest(work.book)
+        model.learn("\n".join(work.unseen[:300]), tags=["few"])
+        model.generate_many(20_000)  # as a process that has been at work
+        with closing(warm_server(db)) as server:
+            for operation in _reading(work, store) + _writing(work):
+                yield operation.name, _timed(work, db, model, server, operation)
     work.empty(kind, "survey"), work.empty(kind, "copy")
-
-
-def other_inputs(work, chinese):
-    """(name, database, ingest's cost, cost of 1,000 sentences) for input of other shapes."""
-    folder, chat = work.sets[work.small], work.folder / "chat.jsonl"
-    lines = [line for line in sentences_of(work.sets[max(work.surveyed)]) if len(line) < 120][:MESSAGES]
-    chat.write_text(
-        "".join(json.dumps({"id": n, "user": n % 500, "text": line}) + "\n" for n, line in enumerate(lines))
-    )
-    shapes = {
-        f"{len(lines):,} messages as sources": [
-            chat,
-            "--field",
-            "text",
-            "--name-field",
-            "id",
-            "--tag-field",
-            "user=user",
-        ],
-        f"chars, {work.small} MB": [folder, "--tokenizer", "chars"],
-        f"order 6, {work.small} MB": [folder, "--order", 6],
-    }
-    if chinese:
-        shapes[f"Chinese, {os.path.getsize(chinese) / 1e6:.1f} MB"] = [chinese]
-    for name, arguments in shapes.items():
-        for kind in work.databases:
-            db = work.empty(kind, "other")
-            yield name, kind, command(db, "ingest", *arguments), command(db, "generate", "-n", 1000)
-
-
-def formats(work):
-    """(format, seconds) for the same sentences, each a line or a record."""
-    lines, stem = list(sentences_of(work.sets[work.small])), work.folder / "format"
-    text, records = "\n".join(lines).encode(), [{"id": number, "text": line} for number, line in enumerate(lines)]
-    stem.with_suffix(".txt").write_bytes(text)
-    stem.with_suffix(".gz").write_bytes(gzip.compress(text, 6))
-    for suffix in (".bz2", ".xz", ".zst"):
-        with xopen(stem.with_suffix(suffix), "wb", threads=0) as file:
-            file.write(text)
-    with zipfile.ZipFile(stem.with_suffix(".zip"), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("a.txt", text)
-    with tarfile.open(stem.with_suffix(".tgz"), "w:gz") as archive:
-        archive.add(stem.with_suffix(".txt"), "a.txt")
-    for suffix, separator in ((".csv", ","), (".tsv", "\t")):
-        with stem.with_suffix(suffix).open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file, delimiter=separator).writerows([("id", "text"), *enumerate(lines)])
-    stem.with_suffix(".jsonl").write_text("\n".join(map(json.dumps, records)))
-    stem.with_suffix(".json").write_text(json.dumps(records))
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), stem.with_suffix(".parquet"))
-    write_documents(stem, lines)
-    paths = sorted(work.folder.glob("format.*"), key=lambda path: (path.suffix != ".txt", path))
-    for name, given in [*((path.suffix, [path]) for path in paths), *write_chats(work.folder / "chats", lines)]:
-        yield (
-            name,
-            _repeated(work, lambda given=given: command(work.empty("sqlite", "other"), "ingest", *given)).seconds,
-        )

@@ -1,9 +1,18 @@
-"""The same sentences as each kind of document and chat export."""
+"""Ingests the same sentences in every file format, and as each kind of chat export."""
 
+import csv
+import gzip
 import html
 import json
+import tarfile
 import zipfile
 from datetime import UTC, datetime, timedelta
+
+import pyarrow.parquet
+from xopen import xopen
+
+from benchmarks.timing import command
+from benchmarks.workspace import sentences_of
 
 RECORD_OPTIONS = ["--field", "text", "--name-field", "id", "--tag-field", "user=user", "--time-field", "time"]
 _START = datetime(2024, 3, 14, tzinfo=UTC)
@@ -63,3 +72,28 @@ def write_chats(folder, lines):
     for kind, (name, text) in files.items():
         (folder / name).write_text(text, encoding="utf-8")
         yield kind, [folder / name, *(RECORD_OPTIONS if name.endswith(".jsonl") else [])]
+
+
+def ingest_times(work):
+    """(format, seconds) for the same sentences, each a line or a record."""
+    lines, stem = list(sentences_of(work.sets[work.small])), work.folder / "format"
+    text, records = "\n".join(lines).encode(), [{"id": number, "text": line} for number, line in enumerate(lines)]
+    stem.with_suffix(".txt").write_bytes(text)
+    stem.with_suffix(".gz").write_bytes(gzip.compress(text, 6))
+    for suffix in (".bz2", ".xz", ".zst"):
+        with xopen(stem.with_suffix(suffix), "wb", threads=0) as file:
+            file.write(text)
+    with zipfile.ZipFile(stem.with_suffix(".zip"), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.txt", text)
+    with tarfile.open(stem.with_suffix(".tgz"), "w:gz") as archive:
+        archive.add(stem.with_suffix(".txt"), "a.txt")
+    for suffix, separator in ((".csv", ","), (".tsv", "\t")):
+        with stem.with_suffix(suffix).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, delimiter=separator).writerows([("id", "text"), *enumerate(lines)])
+    stem.with_suffix(".jsonl").write_text("\n".join(map(json.dumps, records)))
+    stem.with_suffix(".json").write_text(json.dumps(records))
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), stem.with_suffix(".parquet"))
+    write_documents(stem, lines)
+    paths = sorted(work.folder.glob("format.*"), key=lambda path: (path.suffix != ".txt", path))
+    for name, given in [*((path.suffix, [path]) for path in paths), *write_chats(work.folder / "chats", lines)]:
+        yield name, command(work.empty("sqlite", "other"), "ingest", *given).seconds
