@@ -142,3 +142,9 @@ def test_a_stem_fetches_every_word_that_it_matches():
     changed = (each for each in letters if each.casefold() != each or unicodedata.decomposition(each))
     stored = [each for each in changed if unicodedata.is_normalized("NFC", each)]
     assert [each for each in stored if each not in initials(bare(each))] == []
+
+
+def test_a_typed_end_marker_in_capitals_is_an_unknown_word(taught_once):
+    model = taught_once(["the cat"], tokenizer="whitespace")
+    assert model.complete("cat </S> ").words == model.complete("cat zzz ").words
+    assert model.generate("</S>", seed=1).removeprefix("</S>") == model.generate("zzz", seed=1).removeprefix("zzz")

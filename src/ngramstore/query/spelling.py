@@ -10,6 +10,7 @@ from itertools import chain
 import numpy as np
 
 from ngramstore.core.arrays import Array, placed
+from ngramstore.core.vocabulary import EOS
 from ngramstore.index.vocabulary import Vocabulary
 
 APOSTROPHES = "'’"
@@ -98,7 +99,8 @@ class Spellings:
 
     def variants(self, token: str) -> list[str]:
         self.refresh()
-        return self._words.spell(self._groups.get(fold(token), ()))
+        spellings = self._words.spell(self._groups.get(fold(token), ()))
+        return [each for each in spellings if each != EOS] if token[0] == "<" else spellings  # nobody types the marker
 
     def starting(self, stem: str) -> Array:
         """One word of each group that matches the stem."""
