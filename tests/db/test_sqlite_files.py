@@ -117,3 +117,11 @@ def test_the_flusher_of_a_large_write_ends_with_it(sqlite, monkeypatch, fails):
             model.ingest("large.txt", progress=progress)
         assert len(started) == 1 and started[0].poll() is not None
         assert model.count("w7 w8").count == (not fails)
+
+
+def test_a_program_that_embeds_python_is_never_started_again(sqlite, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/opt/some-app")
+    monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: pytest.fail("it started a process"))
+    with Store(sqlite) as store:
+        assert store.model(create=True).learn(" ".join(f"v{number % 50}" for number in range(50_000))).added
+        assert store.model().learn(" ".join(f"w{number}" for number in range(6000))).added

@@ -1,6 +1,7 @@
 """Work that other threads do ahead of the one that needs it."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,11 @@ _MOST_THREADS = 4
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def can_start_python() -> bool:
+    """Not where it is embedded in a program that is no interpreter."""
+    return os.path.basename(sys.executable or "").lower().startswith(("python", "pypy"))
 
 
 def thread_count() -> int:

@@ -5,6 +5,7 @@ import sys
 import threading
 
 from ngramstore.core import kernels
+from ngramstore.core.threads import can_start_python
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 
@@ -15,16 +16,21 @@ def warm_up(stop: threading.Event) -> None:
     for kernel in undecided:
         kernel.run = kernel.function
     try:
-        # Another process fills the cache on disk: unlike a thread, it takes no turns from requests, and can be stopped.
-        with subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL) as compiler:
-            while compiler.poll() is None:
-                if stop.wait(_SECONDS_BETWEEN_LOOKS):
-                    compiler.kill()
+        if can_start_python():
+            _fill_cache(stop)
         compile_kernels(stop)
     finally:
         for kernel, run in undecided.items():
             if kernel.run is kernel.function:
                 kernel.run = run
+
+
+def _fill_cache(stop: threading.Event) -> None:
+    """In another process: unlike a thread, it takes no turns from requests, and can be stopped."""
+    with subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL) as compiler:
+        while compiler.poll() is None:
+            if stop.wait(_SECONDS_BETWEEN_LOOKS):
+                compiler.kill()
 
 
 def compile_kernels(stop: threading.Event) -> None:

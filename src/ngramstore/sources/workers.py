@@ -15,7 +15,7 @@ from queue import SimpleQueue
 
 from ngramstore.core.memory import Budget
 from ngramstore.core.settings import Settings
-from ngramstore.core.threads import cores
+from ngramstore.core.threads import can_start_python, cores
 from ngramstore.text.chunking import Chunker, PackedChunk
 from ngramstore.text.sentences import Block
 
@@ -25,10 +25,9 @@ _BYTES_PER_WORKER = 96 << 20
 
 
 def worker_count(memory: int) -> int:
-    """0 where they would not help, or where Python is embedded in a program that is no interpreter."""
-    is_python = os.path.basename(sys.executable or "").lower().startswith(("python", "pypy"))
+    """0 where they would not help, or cannot be started."""
     count = min(cores(), memory // _BYTES_PER_WORKER)
-    return count if is_python and count > 1 else 0
+    return count if can_start_python() and count > 1 else 0
 
 
 class _Worker:
