@@ -98,7 +98,7 @@ def test_a_copy_is_no_more_readable_than_the_original(cli, monkeypatch, original
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the flusher")
 @pytest.mark.parametrize("fails", [False, True])
-def test_the_flusher_of_a_large_write_ends_with_it(sqlite, monkeypatch, fails):
+def test_the_flusher_of_a_large_write_ends_with_it(monkeypatch, fails):
     started, start = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *given, **more: started.append(start(*given, **more)) or started[0])
     Path("large.txt").write_text(" ".join(f"w{number}" for number in range(6000)))
@@ -109,7 +109,7 @@ def test_the_flusher_of_a_large_write_ends_with_it(sqlite, monkeypatch, fails):
             if fails:
                 raise KeyboardInterrupt
 
-    with Store(sqlite) as store:
+    with Store(os.fsdecode(b"caf\xe9.db")) as store:  # a name that is not UTF-8
         model = store.model(create=True)
         model.learn(" ".join(f"v{number % 50}" for number in range(50_000)))
         assert not started

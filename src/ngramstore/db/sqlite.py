@@ -120,7 +120,8 @@ class SqliteConnection(Connection):
 
     def expect_large_write(self) -> None:
         """Until the transaction ends."""
-        self._flusher.start(self.rows("PRAGMA database_list")[0][2])
+        [(path,)] = self.rows("SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE seq = 0")
+        self._flusher.start(os.fsdecode(path or b""))
 
     def commit(self) -> None:
         self.driver.execute("COMMIT")
