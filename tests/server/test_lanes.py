@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -34,6 +35,12 @@ def test_a_slow_job_holds_up_none_that_came_with_it(lane):
 def test_an_error_reaches_only_its_own_request(lane):
     first, second = together(lane, lambda: [][0], lambda: 2)
     assert isinstance(first, IndexError) and second == (2, [])
+
+
+def test_several_event_loops_can_share_a_lane(lane):
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(lambda number: together(lane, lambda: number), range(400), timeout=60)
+        assert list(answers) == [[(number, [])] for number in range(400)]
 
 
 def test_requests_beyond_the_limit_are_refused(lane):

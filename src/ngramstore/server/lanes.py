@@ -84,6 +84,8 @@ class _Batch:
 
     def give_up(self) -> None:
         self._finished.extend((job, None) for job in self.jobs)
+        self._waiting.clear()
+        self.jobs.clear()  # the batch may stay in the queue of a lane that is stuck
         self.settle_finished()
 
 
@@ -102,8 +104,9 @@ class Lane:
         self._seconds, self._patience = seconds, patience
         self._too_slow = f"the request took more than {seconds:g} seconds; {advice}"
         self._models: dict[str, Model] = {}
-        self._gathering: _Batch | None = None
-        self._unanswered = 0
+        self._starting = threading.Lock()
+        self._gathering: dict[asyncio.AbstractEventLoop, _Batch] = {}
+        self._unanswered: set[_Job] = set()
 
     def model(self, name: str) -> Model:
         """Opening a model costs more than most calls on it."""
@@ -111,37 +114,37 @@ class Lane:
 
     async def run(self, work: Callable[[], T]) -> tuple[T, list[str]]:
         """Its result and its notices. Work that has not begun when its time is up never begins."""
-        if self._unanswered >= MAX_WAITING:
+        if len(self._unanswered) >= MAX_WAITING:
             raise Refusal(503, "the server is busy; try again in a moment")
         loop = asyncio.get_running_loop()
-        if self._gathering is None:
-            self._gathering = _Batch(time.monotonic() + self._seconds)
-            loop.call_soon(self._dispatch, self._gathering)
-        self._gathering.add(job := _Job(work, loop.create_future()))
-        self._unanswered += 1
+        if loop not in self._gathering:
+            self._gathering[loop] = _Batch(time.monotonic() + self._seconds)
+            loop.call_soon(self._dispatch, loop)
+        self._gathering[loop].add(job := _Job(work, loop.create_future()))
+        self._unanswered.add(job)
         try:
             result: tuple[T, list[str]] | Exception | None = await job.outcome
         finally:
-            self._unanswered -= 1
+            self._unanswered.remove(job)
         if not isinstance(result, tuple):
             raise result or Refusal(504, self._too_slow)
         return result
 
-    def _dispatch(self, batch: _Batch) -> None:
-        self._gathering = None
-        if not self._threads:  # only now, since a server may fork after it has made the application
-            self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(self._size)]
-            for thread in self._threads:
-                thread.start()
+    def _dispatch(self, loop: asyncio.AbstractEventLoop) -> None:
+        batch = self._gathering.pop(loop)
+        with self._starting:  # only now, since a server may fork after it has made the application
+            while len(self._threads) < self._size:
+                self._threads.append(threading.Thread(target=self._work, daemon=True))
+                self._threads[-1].start()
         self._queue.put(batch)
-        is_idle = self._unanswered <= len(batch.jobs)
+        is_idle = len(self._unanswered) <= len(batch.jobs)
         is_done = batch.emptied.wait(self._patience if is_idle else 0)
         batch.is_awaited = False
         batch.settle_finished()
         if not is_done:
             for _ in range(min(self._size, len(batch.jobs)) - 1):
                 self._queue.put(batch)
-            timer = asyncio.get_running_loop().call_later(self._seconds, batch.give_up)
+            timer = loop.call_later(self._seconds, batch.give_up)
             asyncio.gather(*(job.outcome for job in batch.jobs), return_exceptions=True).add_done_callback(
                 lambda _: timer.cancel()
             )
