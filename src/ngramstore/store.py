@@ -58,11 +58,10 @@ class Store:
         return self._opened is None
 
     def with_own_cache(self) -> Self:
-        """The same database and connections, for slow calls that should not hold up this store's. Close only this."""
+        """The same store, for slow calls that should not hold up the others. Close only the original."""
         twin = copy.copy(self)
-        twin._source = (
-            IndexCache(self._opened, self._memory) if self._opened else Snapshot(self._source.files[0], self._memory)
-        )
+        source = self._source
+        twin._source = source.twin() if isinstance(source, Snapshot) else IndexCache(self._database, self._memory)
         return twin
 
     def __repr__(self) -> str:

@@ -117,7 +117,7 @@ def test_one_that_is_published_over_stays_readable(original):
     with Store("m.snapshot") as old:
         original.learn("w0 novel")
         original.export("m.snapshot")
-        assert answers(old.model(), "w0 novel") == expected
+        assert answers(old.model(), "w0 novel") == answers(old.with_own_cache().model(), "w0 novel") == expected
     with Store("m.snapshot") as new:
         assert new.model().score("w0 novel").unknown == 0
 

@@ -104,18 +104,22 @@ def write_snapshot(index: Index, output: IO[bytes]) -> None:
     output.write(checksum.digest())
 
 
+def _mapped(path: str) -> mmap.mmap:
+    with open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
 class Snapshot:
     """An `IndexSource` for a snapshot. Its one model answers to its own name, and to the default."""
 
-    def __init__(self, path: str, memory: int) -> None:
+    def __init__(self, path: str, memory: int, mapping: mmap.mmap | None = None) -> None:
         self.path = path
         self.tags: tuple[str, ...] = ()
         self.files: tuple[str, ...] = (os.path.realpath(path),)
         self._lock = threading.RLock()
         _SNAPSHOTS.add(self)
         try:
-            with open(path, "rb") as file:
-                self._bytes = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            self._bytes = _mapped(path) if mapping is None else mapping
             self.index = self._open(memory)
         except OSError as error:
             raise DatabaseError(f"{path} cannot be opened ({error.strerror}); check its permissions") from None
@@ -125,6 +129,10 @@ class Snapshot:
         self._is_checked = False
         if self.size <= CHECKED_AT_ONCE:
             self.check()
+
+    def twin(self) -> "Snapshot":
+        """The same bytes, whatever has that path by now, with a lock of its own."""
+        return Snapshot(self.path, self.index.memory, self._bytes)
 
     def _damaged(self) -> DatabaseError:
         return DatabaseError(f"{self.path} is a damaged or incomplete snapshot; export or copy it again")
