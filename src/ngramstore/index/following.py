@@ -1,11 +1,16 @@
-"""Brings a whole index up to date with learned sentences, at a cost that follows their length."""
+"""Brings a whole index up to date with learned sentences, at a cost that follows their length.
+
+Only a new word costs more: the unigrams after it move up, which takes a few nanoseconds each.
+"""
 
 from collections.abc import Iterable
 
-from ngramstore.core.kernels import kernel, zeros
+import numpy as np
+
+from ngramstore.core.kernels import view, zeros
 from ngramstore.core.vocabulary import EOS
 from ngramstore.index.index import Index
-from ngramstore.index.layout import ADJUSTED, COUNT, FIRST, NEXT, NO_NODE, ROOT, WORD, Counts, size_of
+from ngramstore.index.layout import ADJUSTED, COUNT, NEXT, NO_NODE, ROOT, WORD
 
 
 def learn_sentences(index: Index, sentences: Iterable[list[str]]) -> None:
@@ -20,14 +25,9 @@ def learn_sentences(index: Index, sentences: Iterable[list[str]]) -> None:
         for token in tokens:
             prefixes = _learn_word(index, prefixes, ids[token])
     if index.words.size > index.words.in_order and not len(index.unigram_rows):
-        index.unigram_rows = zeros(index.words.size + 1, "int32")
-        _note_unigram_rows.run(index)
-
-
-@kernel
-def _note_unigram_rows(index: Counts) -> None:
-    for row in range(index.nodes[ROOT, FIRST], index.nodes[ROOT, FIRST] + size_of(index, ROOT)):
-        index.unigram_rows[index.rows[row, WORD]] = row
+        span, rows = index.span(ROOT), np.zeros(index.words.size + 1, np.int32)
+        rows[np.asarray(index.rows)[span, WORD]] = np.arange(span.start, span.stop, dtype=np.int32)
+        index.unigram_rows = view(rows)
 
 
 def _learn_word(index: Index, prefixes: list[int], word: int) -> list[int]:
