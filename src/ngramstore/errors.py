@@ -6,6 +6,7 @@ A message names an option through `option`, so that each front end can spell it 
 
     str(error)              min_words=9 is above max_words; pass replace=True
     error.message.flags     --min-words 9 is above --max-words; pass --replace
+    error.message.for_http  "min_words": 9 is above max_words; pass "replace": true
     error.option            min_words
 
 `option` gives a placeholder, which is ordinary text until it reaches an error, a notice of the `ngramstore` logger, or
@@ -44,6 +45,7 @@ _KEYWORDS = {
     "--tag": "tags",
     "--tag-field": "tag_fields",
 }
+_NAME_IN_URL = "the NAME in the URL"
 # Random, so that no user's text can pass for a placeholder.
 _MARK = f"x{os.urandom(8).hex()}x"
 
@@ -52,6 +54,7 @@ class _Mention(NamedTuple):
     keyword: str
     in_api: str
     in_shell: str
+    in_json: str
 
     @property
     def placeholder(self) -> str:
@@ -75,7 +78,9 @@ def option(flag: str, value: object = None) -> str:
         value = [f"{key}={each}" for key, each in value.items()] if isinstance(value, dict) else value
         values = value if isinstance(value, list | tuple) else [value]
         in_shell = " ".join(f"{flag} {shlex.quote(str(each))}" for each in values)
-    return _Mention(keyword, hide_passwords(in_api), hide_passwords(in_shell)).placeholder
+    in_json = in_api if value in (None, ...) else f'"{keyword}": {json.dumps(value, ensure_ascii=False, default=str)}'
+    spellings = in_api, in_shell, _NAME_IN_URL if flag == "--model" else in_json
+    return _Mention(keyword, *map(hide_passwords, spellings)).placeholder
 
 
 class Message(str):
@@ -94,6 +99,13 @@ class Message(str):
     def flags(self) -> str:
         """The text for the command line."""
         return "".join(part if isinstance(part, str) else part.in_shell for part in self._parts)
+
+    @property
+    def for_http(self) -> tuple[str, str | None]:
+        """The text for a client of the server, and the first key of a request's body that it names."""
+        mentions = [part for part in self._parts if not isinstance(part, str) and part.in_json != _NAME_IN_URL]
+        text = "".join(part if isinstance(part, str) else part.in_json for part in self._parts)
+        return text, mentions[0].keyword if mentions else None
 
     @property
     def options(self) -> tuple[str, ...]:

@@ -108,7 +108,7 @@ def server(serve_for_module, tmp_path_factory):
 @pytest.mark.parametrize(
     ("verb", "body", "status", "phrase", "option"),
     [
-        ("generate", {"min_words": 9, "max_words": 2}, 400, "min_words=9 is above max_words=2", "min_words"),
+        ("generate", {"min_words": 9, "max_words": 2}, 400, '"min_words": 9 is above', "min_words"),
         ("generate", {"prompt": "The old man", "max_words": 1}, 422, "prompt alone", "max_words"),
         ("next", {"smoothing": "x"}, 400, "must be one of", "smoothing"),
         ("next", {"top": "3"}, 400, "top should be a valid integer", "top"),
@@ -132,7 +132,9 @@ def test_other_addresses(server):
     assert server.get("/healthz").json == {"ok": True}
     server.get("/nowhere").assert_error(404, "/openapi.json")
     server.get("/v1/models/default/next").assert_error(405, "POST")
-    server.post("next", model="other").assert_error(404, "other", option="name")
+    server.post("next", model="other").assert_error(404, "other", "the NAME in the URL")
+    server.post("complete", {"txt": "a"}).assert_error(400, "no option 'txt'", "text", option="txt")
+    server.post("generate", {"tags": ["nobody"]}).assert_error(404, '"tags": ["nobody"]', option="tags")
 
 
 def test_the_page_may_load_only_its_own_files(server):

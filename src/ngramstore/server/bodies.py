@@ -40,7 +40,7 @@ def keywords_in(body: bytes, kind: type[BaseModel]) -> dict[str, Any]:
     try:
         parsed = kind.model_validate_json(body or b"{}")
     except ValidationError as invalid:
-        error = invalid.errors()[0]
+        error = max(invalid.errors(), key=lambda each: each["type"] == "extra_forbidden")  # often a misspelling
         if not error["loc"]:
             raise Refusal(400, f"the body must be a JSON object in UTF-8 ({error['msg']})") from None
         keyword = str(error["loc"][0])

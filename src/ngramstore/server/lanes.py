@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from ngramstore import Model, Store
 from ngramstore.core.deadline import ASKED_AT, DEADLINE
 from ngramstore.core.notices import log
+from ngramstore.errors import Message
 from ngramstore.server.options import MAX_WAITING
 from ngramstore.server.responses import Refusal
 
@@ -25,7 +26,7 @@ def _divert_notice(record: logging.LogRecord) -> bool:
     """A notice may quote a user's text, so it goes to that user. Only those about the connection go to the log."""
     notices = None if record.module == "database" else getattr(_request, "notices", None)
     if notices is not None and record.levelno >= logging.WARNING:
-        notices.append(record.getMessage())
+        notices.append(record.msg.for_http[0] if isinstance(record.msg, Message) else record.getMessage())
     return notices is None
 
 

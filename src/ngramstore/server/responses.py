@@ -44,7 +44,7 @@ def failure(error: Exception, is_trusted: bool = False) -> Response:
         status, message, option = error.status, str(error), error.option
     elif isinstance(error, errors.NgramstoreError):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), _CONFLICT)
-        message, option = str(error), error.option
+        message, option = error.message.for_http
         if not is_trusted and status in _FOR_STRANGERS:
             message, option = _FOR_STRANGERS[status], None
     else:
