@@ -52,7 +52,7 @@ class Selection:
         if not (self.names or self.tags or self.before):
             raise ArgumentError(
                 f"say what to forget: a name, {option('--tag')} or {option('--before')}; "
-                "to delete a whole model, use drop"
+                "to delete a whole model, run ngramstore drop"
             )
 
     def find(self, connection: Connection, model_id: int) -> Selected:
