@@ -85,7 +85,8 @@ def test_the_api_page_names_everything_public():
             [row] = [line for line in page.splitlines() if line.startswith(f"| `{name}` |")]
             assert all(f"`{field.name}`" in row for field in dataclasses.fields(value)), name
     for owner in (ngramstore.Store, ngramstore.Model):
-        assert [name for name, _ in inspect.getmembers(owner) if name[0] != "_" and f"`{name}(" not in page] == []
+        mentions = [f"`{name}{'(' if callable(member) else '`'}" for name, member in inspect.getmembers(owner)]
+        assert [mention for mention in mentions if mention[1] != "_" and mention not in page] == []
 
 
 def test_the_chat_bot_replies_imitates_and_forgets():

@@ -32,7 +32,7 @@ def is_bulk(request, monkeypatch, read_whole):
     read_whole(request.param)
     if request.param:
         monkeypatch.setattr("ngramstore.index.cache.BULK_TOKENS", 0)
-        monkeypatch.setattr("ngramstore.scoring.perplexity.BATCH_CHARS", 1)
+        monkeypatch.setattr("ngramstore.scoring.files.BATCH_CHARS", 1)
     return request.param
 
 
