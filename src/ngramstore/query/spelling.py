@@ -16,7 +16,13 @@ from ngramstore.index.vocabulary import Vocabulary
 APOSTROPHES = "'’"
 _ACCENTS = re.compile("(?<=.)[\u0300-\u036f]")  # one that starts a word is on no letter, and stays
 # Where the characters are whose bare form is more than a change of case away.
-_ACCENTED = (range(0xA0, 0x590), range(0x1C80, 0x1C90), range(0x1E00, 0x2300), range(0xFB00, 0xFB18))
+_ACCENTED = (
+    range(0xA0, 0x590),
+    range(0x1C80, 0x1C90),
+    range(0x1E00, 0x2300),
+    range(0xFB00, 0xFB18),
+    range(0x105C0, 0x10600),
+)
 _LAST_CHARACTER = "\U0010ffff"
 _BYTES_PER_WORD = 260
 _FEW = 50
