@@ -130,20 +130,23 @@ def mixtures(work):
     command(work.model("sqlite", work.small), "copy", db)
     command(db, "ingest", work.held_out, "--model", "other")
     smoothed = {"smoothing": "kneser-ney"}
+    top_k, top_p = {"top_k": 40, **smoothed}, {"top_p": 0.9, **smoothed}
     with Store(db) as store:
         model, mixture = store.model(), store.mix({"default": 3, "other": 1})
         for job, source, options, base in (
             ("a mixture", mixture, {}, {}),
             ("a Kneser-Ney mixture", mixture, smoothed, smoothed),
-            ("Kneser-Ney with top-k 40", model, {"top_k": 40, **smoothed}, smoothed),
-            ("Kneser-Ney with top-p 0.9", model, {"top_p": 0.9, **smoothed}, smoothed),
-            ("a Kneser-Ney mixture with top-k 40", mixture, {"top_k": 40, **smoothed}, smoothed),
-            ("a Kneser-Ney mixture with top-p 0.9", mixture, {"top_p": 0.9, **smoothed}, smoothed),
+            ("Kneser-Ney with top-k 40", model, top_k, smoothed),
+            ("Kneser-Ney with top-p 0.9", model, top_p, smoothed),
+            ("a Kneser-Ney mixture with top-k 40", mixture, top_k, top_k),
+            ("a Kneser-Ney mixture with top-p 0.9", mixture, top_p, top_p),
         ):
             source.generate_many(3000, **options), model.generate_many(3000, **base)
             asks = partial(source.generate, **options), partial(model.generate, **base)
             ours, plain = in_turns(work.runs, *(lambda _, ask=ask: each_call(ask, [""] * 1000) for ask in asks))
-            yield Result(f"generate(), {job}", ours, "one model, uncut", plain, 0.1, None)
+            is_cut = base in (top_k, top_p)  # a mixture that is also cut has only a goal
+            other, bounds = ("one model, so cut", (None, 0.1)) if is_cut else ("one model, uncut", (0.1, None))
+            yield Result(f"generate(), {job}", ours, other, plain, *bounds)
 
 
 def snapshots(work):

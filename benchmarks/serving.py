@@ -15,7 +15,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from benchmarks.report import Result
-from benchmarks.timing import call, command
+from benchmarks.timing import call, command, median
 from ngramstore import Store
 from ngramstore.server.running import UVICORN_SETTINGS
 from ngramstore.server.warm_up import compile_kernels
@@ -125,9 +125,12 @@ def http(work):
     warming, typed, learned = (work.unseen[part::3] for part in range(3))
     with closing(Server(db, warm_up=True)) as server, empty_server() as port:
         load(work, server.port, warming, WARMING_SECONDS, may_fail=True)
-        with learning(db, learned):
-            ours, our_slow = load(work, server.port, typed, SECONDS)
-        theirs, their_slow = load(work, port, typed, SECONDS)
+        turns = []
+        for run in range(work.runs):
+            with learning(db, learned[run :: work.runs]):
+                ours = load(work, server.port, typed, SECONDS)
+            turns.append((*ours, *load(work, port, typed, SECONDS)))
+        ours, our_slow, theirs, their_slow = map(median, zip(*turns, strict=True))
     work.empty("sqlite", "http")
     job, other = f"`complete` over HTTP, with {LEARNS_A_SECOND} learns a second", "an empty FastAPI route"
     yield Result(job, ours, other, theirs, 0.4, 0.8)
