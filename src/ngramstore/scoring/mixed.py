@@ -15,10 +15,9 @@ from ngramstore.index.vocabulary import NO_WORD
 from ngramstore.query.blend import require_alike
 from ngramstore.query.mixing import has_a_say, log_add, takes_part
 from ngramstore.scoring.lines import LineScorer, line_scorer
-from ngramstore.scoring.tokens import MATCHED, NODE, TOKENS, Scores, token_log10
+from ngramstore.scoring.tokens import LN_10, MATCHED, NODE, TOKENS, Scores, token_log10
 
 T = TypeVar("T")
-_LN_10 = math.log(10)
 _STEPS_PER_CHARACTER = 10
 
 
@@ -45,8 +44,8 @@ def _mix(by_member: Floats, prefixes: Ints, known: Bytes, log_weights: Floats, s
                 log_weight = log_add(log_weight, log_weights[member])
             if not (is_in and has_a_say(known[at] != 0, any_knows)):
                 by_member[at] = -math.inf
-            score = log_add(score, log_weights[member] + by_member[at] * _LN_10)
-        log10[token] = (score - log_weight) / _LN_10
+            score = log_add(score, log_weights[member] + by_member[at] * LN_10)
+        log10[token] = (score - log_weight) / LN_10
 
 
 class MixedScores:

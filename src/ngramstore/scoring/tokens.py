@@ -43,7 +43,7 @@ LINE_END = -1
 """Stands after each sentence's words, for its </s>."""
 _TOKENS_AT_ONCE = 128
 _SMALLEST_PRODUCT = 1e-50
-_LN_10 = math.log(10)
+LN_10 = math.log(10)
 WORD_ID, NODE, ROW, MATCHED, SLOT = range(5)
 TOKENS, UNKNOWN = range(2)
 LOG10, KNOWN_LOG10 = range(2)
@@ -147,7 +147,7 @@ def _look_up(index: Counts, scores: Scores, start: int, end: int, bos: bool) -> 
 @compilable
 def token_log10(index: Counts, scores: Scores, token: int, smoothing: int, bos: bool) -> float:
     if smoothing == KNESER_NEY:
-        return math.log(scores.probabilities[token]) / _LN_10
+        return math.log(scores.probabilities[token]) / LN_10
     node, row = scores.lookups[token, NODE], scores.lookups[token, ROW]
     if counted(index, node) != node:
         node = counted(index, node)
@@ -157,7 +157,7 @@ def token_log10(index: Counts, scores: Scores, token: int, smoothing: int, bos: 
     if smoothing == NONE and not bos and is_first and scores.words[token] != LINE_END:
         # A fragment starts with a word, so its first token competes with words alone, and not with </s>.
         score += math.log((index.tokens + index.sentences) / index.tokens)
-    return score / _LN_10
+    return score / LN_10
 
 
 @compilable
@@ -181,11 +181,11 @@ def score_lines(index: Counts, scores: Scores, size: int, smoothing: int, bos: b
                 elif smoothing == KNESER_NEY:
                     product *= scores.probabilities[token]
                     if product < _SMALLEST_PRODUCT:
-                        known_log10, product = known_log10 + math.log(product) / _LN_10, 1.0
+                        known_log10, product = known_log10 + math.log(product) / LN_10, 1.0
                 else:
                     known_log10 += token_log10(index, scores, token, smoothing, bos)
             if word == LINE_END:
-                known_log10 += math.log(product) / _LN_10
+                known_log10 += math.log(product) / LN_10
                 scores.line_counts[line, TOKENS], scores.line_counts[line, UNKNOWN] = tokens, unknown
                 scores.line_sums[line, LOG10] = known_log10 + unknown_log10
                 scores.line_sums[line, KNOWN_LOG10] = known_log10
