@@ -22,6 +22,12 @@ def test_a_store_and_a_copy_take_a_url_object(db):
             assert store.model().counts("a") == {"b": 1}
 
 
+def test_a_url_object_keeps_the_spaces_and_pluses_of_its_options(own_server):
+    url = sa.make_url(own_server.url).update_query_dict({"application_name": "c++ bot"})
+    with Store(url) as store:
+        assert store._database.backend._parameters["application_name"] == "c++ bot"
+
+
 def test_a_url_object_keeps_its_password_and_never_shows_it(own_server):
     password = "s3cr@t /?%41+"
     url = sa.make_url(own_server.url).set(drivername="postgresql+psycopg", password=password, database="absent")

@@ -32,7 +32,9 @@ def target_text(target: Target) -> str:
         raise ArgumentError(f"a database is given as a path, a URL or a sqlalchemy.URL, not {type(target).__name__}")
     if target.get_backend_name() == "sqlite" and not (target.host or target.query):
         return f"sqlite:///{target.database or ''}"  # rendering would percent-encode the path
-    return target.render_as_string(hide_password=False)
+    # SQLAlchemy writes a space in an option as a plus, which libpq would take as it stands.
+    address = target.set(query={}).render_as_string(hide_password=False)
+    return address + target.render_as_string(hide_password=False).removeprefix(address).replace("+", "%20")
 
 
 def backend_for(target: str) -> Backend:
