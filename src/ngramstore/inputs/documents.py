@@ -18,7 +18,7 @@ from ngramstore.inputs.fields import Condition, Field, Located, spelled
 from ngramstore.inputs.not_prose import refuse_what_is_not_prose
 from ngramstore.inputs.options import DOCUMENTS, FORMATS, ReadOptions
 from ngramstore.inputs.sieve import Sieve
-from ngramstore.inputs.streams import COMPRESSED, Content, lines
+from ngramstore.inputs.streams import Content, lines
 from ngramstore.inputs.walk import STDIN, BinaryFile, File, read_errors
 from ngramstore.text.blocks import text_blocks
 from ngramstore.text.characters import printable
@@ -37,14 +37,9 @@ class Record(NamedTuple):
     place: str
 
 
-def without_compression(path: str) -> str:
-    stem, suffix = os.path.splitext(path)
-    return stem if suffix.lower() in COMPRESSED else path
-
-
-def format_of(path: str, options: ReadOptions) -> str:
+def format_of(file: File, options: ReadOptions) -> str:
     """The one that was asked for, or else the one that the path's ending names."""
-    ending = os.path.splitext(without_compression(path))[1][1:].lower()
+    ending = os.path.splitext(file.plain_path)[1][1:].lower()
     kind = options.format or _ENDINGS.get(ending, ending)
     return kind if kind in FORMATS else "text"
 
@@ -53,11 +48,11 @@ def format_of(path: str, options: ReadOptions) -> str:
 def opened(file: File, options: ReadOptions, tokenizer: str) -> Iterator["Reader"]:
     """Raises OSError or InputError if the file cannot be read, then or later."""
     with read_errors(), recognised(file, options) as file, file.open() as stream:
-        if without_compression(file.path) != file.path or (file.named and not file.rereadable):
+        if file.may_be_compressed:
             from ngramstore.inputs.compression import decompressed
 
             stream = decompressed(stream)
-        kind = file.chat.name if file.chat else format_of(file.path, options)
+        kind = file.chat.name if file.chat else format_of(file, options)
         if (
             kind in ("text", *DOCUMENTS)
             and file.named

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ngramstore.errors import InputError
 from ngramstore.inputs.compression import decompressed
-from ngramstore.inputs.documents import Record, format_of, opened, without_compression
+from ngramstore.inputs.documents import Record, format_of, opened
 from ngramstore.inputs.options import ReadOptions
 from ngramstore.inputs.streams import lines, stream_of
 from ngramstore.inputs.walk import File, read_errors
@@ -29,7 +29,7 @@ class Item(NamedTuple):
 
 def items(file: File, options: ReadOptions, tokenizer: str) -> Iterator[Item]:
     """The bytes are those after decompression. Raises OSError or InputError if the file cannot be read."""
-    path, kind = without_compression(file.path), format_of(file.path, options)
+    kind = format_of(file, options)
     if kind in ("parquet", "epub"):
         raise InputError("has no lines to pass on; give JSON Lines, CSV or plain text")
     with read_errors(), file.open() as stream:
@@ -44,7 +44,7 @@ def items(file: File, options: ReadOptions, tokenizer: str) -> Iterator[Item]:
         raw = io.TextIOWrapper(copy, codec, newline="")
         source = nullcontext(stream_of(parsed))
         # It counts as examined, since a chat export's messages could not be passed on as lines.
-        plain = replace(file, path=path, open=lambda: source, rereadable=True, examined=True)
+        plain = replace(file, path=file.plain_path, open=lambda: source, rereadable=True, examined=True)
         with opened(plain, options, tokenizer) as reader:
             yield Item(opening, None)
             if reader.has_records:

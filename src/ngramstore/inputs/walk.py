@@ -45,6 +45,17 @@ class File:
         return source_name(self.path)
 
     @property
+    def plain_path(self) -> str:
+        """Without the ending of a compression."""
+        stem, suffix = os.path.splitext(self.path)
+        return stem if suffix.lower() in COMPRESSED else self.path
+
+    @property
+    def may_be_compressed(self) -> bool:
+        """A pipe has no ending to say so."""
+        return self.plain_path != self.path or (self.named and not self.rereadable)
+
+    @property
     def is_archive(self) -> bool:
         return is_archive(self.path)
 

@@ -14,22 +14,19 @@ from ngramstore.errors import InputError, option
 from ngramstore.inputs.chats import kinds
 from ngramstore.inputs.chats.exports import HEAD_BYTES
 from ngramstore.inputs.options import ReadOptions
-from ngramstore.inputs.streams import COMPRESSED, READ_BYTES, stream_of
+from ngramstore.inputs.streams import READ_BYTES, stream_of
 from ngramstore.inputs.walk import File, read_errors
 
 
 @contextmanager
 def recognised(file: File, options: ReadOptions) -> Iterator[File]:
     """The file, with its kind of chat if it is one."""
-    name = os.path.basename(file.path)
-    stem, suffix = os.path.splitext(name)
-    compressed = suffix.lower() in COMPRESSED
-    name = stem if compressed else name
+    name = os.path.basename(file.plain_path)
     ending = os.path.splitext(name)[1].lower()
     if file.examined or options.overrides_exports or ending not in (".json", ".js", ".txt", ""):
         yield file
         return
-    compressed = compressed or (file.named and not file.rereadable)
+    compressed = file.may_be_compressed
     with read_errors(), file.open() as stream:
         head = stream.read(READ_BYTES if compressed else HEAD_BYTES)  # bzip2 gives nothing before a whole block
         text = webencodings.decode(_unpacked(head) if compressed else head, "utf-8")[0]
