@@ -13,6 +13,7 @@ from ngramstore.core.vocabulary import Vocabulary
 from ngramstore.errors import InputError
 from ngramstore.formats.ngram_table import BOS_ID, EOS_ID, ForeignCounts, NgramTable
 from ngramstore.index.layout import MOST_TOKENS
+from ngramstore.inputs.json_records import reason_of
 
 _BEGIN, _END = "___BEGIN__", "___END__"
 _SAVE_AGAIN = "save the model again with to_json()"
@@ -57,9 +58,8 @@ def _parsed(text: str, part: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        reason = error.msg.removesuffix(" at").removesuffix(" starting")
         raise InputError(
-            f"line {error.lineno}, column {error.colno}{part} is not valid JSON ({reason}); {_SAVE_AGAIN}"
+            f"line {error.lineno}, column {error.colno}{part} is not valid JSON ({reason_of(error)}); {_SAVE_AGAIN}"
         ) from None
     except (RecursionError, ValueError):
         raise InputError(f"is nested too deeply, or holds too long a number; {_SAVE_AGAIN}") from None

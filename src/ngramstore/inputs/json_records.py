@@ -93,9 +93,14 @@ def _may_be_cut(error: Exception, length: int) -> bool:
     )
 
 
+def reason_of(error: json.JSONDecodeError) -> str:
+    """The parser's message, without the words that lead up to its position."""
+    return error.msg.removesuffix(" at").removesuffix(" starting")
+
+
 def _fault(line: int, error: Exception, start: int = 0) -> str:
     reason = "it is nested too deeply, or holds too long a number"
     if isinstance(error, json.JSONDecodeError):
         at = line + error.doc.count("\n", start, error.pos)
-        reason = error.msg.removesuffix(" at").removesuffix(" starting") + f" on line {at}" * (at > line + 1)
+        reason = reason_of(error) + f" on line {at}" * (at > line + 1)
     return f"line {line} starts a record that is not valid JSON ({reason}); mend or delete it"
