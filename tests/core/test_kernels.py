@@ -48,7 +48,7 @@ def test_a_string_table_numbers_what_split_gives(kernels, compiled, texts):
         for text in texts:
             pieces = filter(None, text.replace("\n", " \n ").split(" "))
             assert table.numbers(text.encode()).tolist() == [numbers.setdefault(each, len(numbers)) for each in pieces]
-    assert table.strings_after(0) == list(numbers)[1:]
+    assert table.strings() == list(numbers)[1:]
 
 
 IN_BULK = """

@@ -160,6 +160,6 @@ class StringTable(Strings):
     def string(self, number: int) -> str:
         return str(self.letters[self.ends[number - 1] : self.ends[number] - 1], "utf-8", "surrogatepass")
 
-    def strings_after(self, number: int) -> list[str]:
-        spelled = self.letters[self.ends[number] : self.ends[len(self)]]
+    def strings(self) -> list[str]:
+        spelled = self.letters[: self.ends[len(self)]]
         return str(spelled, "utf-8", "surrogatepass").split(" ")[:-1]

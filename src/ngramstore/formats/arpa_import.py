@@ -166,7 +166,7 @@ def _numbered(spellings: list[str]) -> tuple[list[str], Array]:
 def _read_arpa(pieces: Iterable[str], name: str, tokenizer: str, lowercase: bool) -> Index:
     file = _Reader()
     file.read(pieces)
-    words, ids = _numbered(file.strings.strings_after(0))
+    words, ids = _numbered(file.strings.strings())
     bos, eos, order = len(words) + 1, words.index(EOS) + 1, len(file.sizes)
     unigrams = np.tile(np.array([_MISSING_UNKNOWN, 0], np.float32), (bos + 1, 1))
     unigrams[ids[1:]] = file.numbers[0]
