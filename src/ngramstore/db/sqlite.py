@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from ngramstore.db.sqlite_backend import SqliteBackend
 
 WAL_LIMIT = 32 << 20
+PAGE_BYTES = 16384
 # A small cache stays in the CPU's own, and large pages mean fewer system calls. Both measured faster.
 # Only macOS heeds fullfsync: its plain fsync stops at the drive's cache.
 _SETTINGS = f"""
     PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-    PRAGMA journal_size_limit = {WAL_LIMIT}; PRAGMA page_size = 16384; PRAGMA cache_size = -4096
+    PRAGMA journal_size_limit = {WAL_LIMIT}; PRAGMA page_size = {PAGE_BYTES}; PRAGMA cache_size = -4096
 """
 _BUSY_SECONDS = 0.25
 
@@ -219,3 +220,36 @@ class SqliteConnection(Connection):
             self._flusher.stop()
         for debt in debts:
             self._patiently(partial(self.rows, "DELETE FROM ngramstore_vacuum_debts WHERE id = ?", debt))
+
+
+class DraftConnection(SqliteConnection):
+    """To a new file that nobody else can see. That needs no journal, which halves what a first ingest writes."""
+
+    def __init__(self, backend: "SqliteBackend", path: str, uri: str) -> None:
+        super().__init__(backend, f"{uri}?nolock=1")
+        self._path = path
+        self._open_cursors = 0
+
+    def begin_write(self, model: str | None) -> None:
+        self.rows("PRAGMA journal_mode = OFF")
+        self.rows("BEGIN")
+
+    def pages(self, sql: str, parameters: Sequence[Any] = (), size: int = PAGE_ROWS) -> Iterator[list[Row]]:
+        self._open_cursors += 1
+        yield from super().pages(sql, parameters, size)
+        self._open_cursors -= 1
+
+    @property
+    def is_reading(self) -> bool:
+        """SQLite then goes on trusting its cache, and the file cannot be lent."""
+        return self._open_cursors > 0
+
+    @contextmanager
+    def lend_file(self) -> Iterator[int]:
+        """Its descriptor, for writing to between two transactions."""
+        self.rows("COMMIT")
+        with open(self._path, "r+b", buffering=0) as file:
+            yield file.fileno()
+            size = os.fstat(file.fileno()).st_size
+        self.rows("BEGIN")
+        assert self.size_on_disk() == size

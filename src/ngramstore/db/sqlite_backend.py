@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 from ngramstore.db.connection import Backend, Busy, Connection
 from ngramstore.db.new_file import DRAFT_SUFFIX, SIDE_SUFFIXES, drafted
 from ngramstore.db.read_only import GuestConnection
-from ngramstore.db.sqlite import SqliteConnection
+from ngramstore.db.sqlite import DraftConnection, SqliteConnection
 from ngramstore.errors import DatabaseError, NotFoundError, option
 
 _OLDEST = (3, 38)
@@ -57,7 +57,6 @@ class SqliteBackend(Backend):
 
     @contextmanager
     def new_database(self) -> Iterator[Connection | None]:
-        """A file that nobody else can see needs no journal, which halves what a first ingest writes."""
         if not self._path or os.path.exists(self._path):
             yield None
             return
@@ -65,9 +64,8 @@ class SqliteBackend(Backend):
             if draft is None:
                 yield None
                 return
-            with closing(SqliteConnection(self, f"{file_uri(Path(draft))}?nolock=1")) as connection:
-                connection.rows("PRAGMA journal_mode = OFF")
-                connection.rows("BEGIN")
+            with closing(DraftConnection(self, draft, file_uri(Path(draft)))) as connection:
+                connection.begin_write(None)
                 yield connection
                 connection.commit()
 

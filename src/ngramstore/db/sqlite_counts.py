@@ -12,7 +12,7 @@ from ngramstore.db.count_writer import BATCHES_AHEAD, Batches
 from ngramstore.db.sqlite import SqliteConnection
 from ngramstore.results import Progress
 
-WORTH_STAGING = 800_000
+WORTH_FILLING = 800_000
 """In tokens."""
 _MOST_ATTACHMENTS = 8
 _ROWS_PER_LOAD = _WORTH_FLUSHING = 4096
@@ -61,12 +61,12 @@ class SqliteCountWriter:
 
     def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None:
         connection = self._connection
-        if size >= WORTH_STAGING:
+        if size >= WORTH_FILLING:
             connection.expect_large_write()
         # Windows cannot take the name from an open file.
-        may_stage = size >= WORTH_STAGING and os.name != "nt" and connection.attachments < _MOST_ATTACHMENTS
-        if may_stage and not connection.rows("SELECT 1 FROM ngramstore_ngrams LIMIT 1"):
-            from ngramstore.db.sqlite_staging import fill
+        may_fill = size >= WORTH_FILLING and os.name != "nt" and connection.attachments < _MOST_ATTACHMENTS
+        if may_fill and not connection.rows("SELECT 1 FROM ngramstore_ngrams LIMIT 1"):
+            from ngramstore.db.sqlite_filling import fill
 
             batches = fill(connection, self._id, batches, progress)
         self.load(batches)

@@ -1,8 +1,4 @@
-"""Lays n-grams out as the pages of a scratch count table, as https://sqlite.org/fileformat2.html describes them.
-
-SQLite fills an empty table from another of the same shape twice as fast as it takes rows from Python, and these pages
-are made on all cores. The real database is only ever written by SQLite itself.
-"""
+"""Lays n-grams out as the pages of the count table, as https://sqlite.org/fileformat2.html describes them."""
 
 import struct
 from collections.abc import Sequence
@@ -14,17 +10,19 @@ from ngramstore.core.arrays import Array
 from ngramstore.core.kernels import Bytes, Ints, Longs, Struct, compilable, parallel_kernel, view
 from ngramstore.core.rows import NumberedRows
 from ngramstore.core.settings import MAX_ORDER
+from ngramstore.db.sqlite import PAGE_BYTES
 from ngramstore.text.tokens import MAX_TOKEN_BYTES
 
-PAGE_BYTES = 16384
-"""The longest row is under a quarter of this, so none overflows."""
-CELL_COUNT_OFFSET = 3
+_SPARE_BYTES = 512
+"""Left free on each page, so that the next few rows that it gets do not split it."""
+_CELL_COUNT_OFFSET = 3
 _LEAF, _INTERIOR = 0x0A, 0x02
 _LEAF_HEADER, _INTERIOR_HEADER = 8, 12
-_POINTER_BYTES, _CHILD_BYTES, _SIZE_BYTES = 2, 4, 2
+_POINTER_BYTES, _CHILD_BYTES = 2, 4
 _ZERO_TYPE, _TEXT_TYPE = 8, 13
 _MOST_FIXED_BYTES = 32
 _MOST_CELL_BYTES = MAX_ORDER * (MAX_TOKEN_BYTES + 1) + _MOST_FIXED_BYTES
+"""Under a quarter of a page, so no row overflows."""
 
 
 class Spellings(Struct):
@@ -64,12 +62,13 @@ def _put_integer_type(out: Bytes, at: int, value: int) -> int:
 
 
 @compilable
-def _text_type_width(size: int) -> int:
-    return 1 + (_TEXT_TYPE + 2 * size > 0x7F)
+def _varint_width(value: int) -> int:
+    return 1 + (value > 0x7F)
 
 
 @compilable
-def _put_varint(out: Bytes, at: int, value: int, width: int) -> int:
+def _put_varint(out: Bytes, at: int, value: int) -> int:
+    width = _varint_width(value)
     if width == 2:
         out[at] = value >> 7 | 0x80
     out[at + width - 1] = value & 0x7F
@@ -90,7 +89,9 @@ def _put_word(out: Bytes, at: int, words: Spellings, word: int, with_space: bool
 
 
 @parallel_kernel
-def _fill_leaves(words: Spellings, table: Ints, model: int, n: int, out: Bytes, dividers: Longs) -> int:
+def _fill_leaves(
+    words: Spellings, table: Ints, model: int, n: int, page_bytes: int, out: Bytes, dividers: Longs
+) -> int:
     """`table` has a row's n words, its count and its continuation side by side. Returns the number of pages.
 
     A page's last row is written but not counted, since it is the divider. `dividers` gets where each starts and ends.
@@ -101,22 +102,23 @@ def _fill_leaves(words: Spellings, table: Ints, model: int, n: int, out: Bytes, 
         for place in range(n - 1):
             prefix_size += _size(words, table[row + place])
         word_size, count, continuation = _size(words, table[row + n - 1]) - 1, table[row + n], table[row + n + 1]
-        header = 5 + _text_type_width(prefix_size) + _text_type_width(word_size)
+        prefix_type, word_type = _TEXT_TYPE + 2 * prefix_size, _TEXT_TYPE + 2 * word_size
+        header = 5 + _varint_width(prefix_type) + _varint_width(word_type)
         record = header + _width(model) + _width(n) + prefix_size + word_size + _width(count) + _width(continuation)
+        cell = _varint_width(record) + record
         # No page may be left with only a divider, so the last two rows stay together.
         reserved = _MOST_CELL_BYTES if row + 2 * (n + 2) == len(table) else 0
-        if free - _SIZE_BYTES - record - reserved < _LEAF_HEADER + _POINTER_BYTES * (cells + 1):
-            pages, page, cells, free = pages + 1, pages * PAGE_BYTES, 0, PAGE_BYTES
+        if free - cell - reserved < _LEAF_HEADER + _POINTER_BYTES * (cells + 1) + _SPARE_BYTES:
+            pages, page, cells, free = pages + 1, pages * page_bytes, 0, page_bytes
             out[page] = _LEAF
-        free -= _SIZE_BYTES + record
+        _put_integer(out, page + _CELL_COUNT_OFFSET, cells << 16 | free, 4)
+        free -= cell
         _put_integer(out, page + _LEAF_HEADER + _POINTER_BYTES * cells, free, _POINTER_BYTES)
-        _put_integer(out, page + CELL_COUNT_OFFSET, cells << 16 | free, 4)
         cells += 1
 
-        at = _put_varint(out, _put_varint(out, page + free, record, _SIZE_BYTES), header, 1)
+        at = _put_varint(out, _put_varint(out, page + free, record), header)
         at = _put_integer_type(out, _put_integer_type(out, at, model), n)
-        at = _put_varint(out, at, _TEXT_TYPE + 2 * prefix_size, _text_type_width(prefix_size))
-        at = _put_varint(out, at, _TEXT_TYPE + 2 * word_size, _text_type_width(word_size))
+        at = _put_varint(out, _put_varint(out, at, prefix_type), word_type)
         at = _put_integer_type(out, _put_integer_type(out, at, count), continuation)
         at = _put_integer(out, _put_integer(out, at, model, _width(model)), n, _width(n))
         for place in range(n):
@@ -131,11 +133,26 @@ def leaves(words: Spellings, model: int, rows: NumberedRows) -> tuple[Array, lis
     table = np.empty((len(rows.counts), len(rows.tokens) + 2), np.int32)
     table[:, :-2], table[:, -2], table[:, -1] = rows.tokens.T, rows.counts, rows.continuations
     size = int(words.sizes.take(rows.tokens).sum()) + _MOST_FIXED_BYTES * len(table)
-    most = size // (PAGE_BYTES - _MOST_CELL_BYTES - _LEAF_HEADER) + 2
+    most = size // (PAGE_BYTES - _SPARE_BYTES - _MOST_CELL_BYTES - _LEAF_HEADER) + 2
     pages, spans = np.zeros(most * PAGE_BYTES, np.uint8), np.zeros(2 * most, np.int64)
-    used = _fill_leaves.run(words, view(table.reshape(-1)), model, len(rows.tokens), view(pages), view(spans))
-    dividers = [pages[start:end].tobytes() for start, end in spans.reshape(-1, 2)[:used].tolist()]
+    used = _fill_leaves.run(
+        words, view(table.reshape(-1)), model, len(rows.tokens), PAGE_BYTES, view(pages), view(spans)
+    )
+    dividers = []
+    for start, end in spans.reshape(-1, 2)[:used].tolist():
+        dividers.append(pages[start:end].tobytes())
+        pages[start:end] = 0  # or this copy would outlast a forget
     return pages[: used * PAGE_BYTES], dividers
+
+
+def add_row(leaf: bytes, cell: bytes) -> bytearray:
+    """After its others."""
+    page = bytearray(leaf)
+    cells, free = struct.unpack_from(">HH", page, _CELL_COUNT_OFFSET)
+    page[free - len(cell) : free] = cell
+    struct.pack_into(">HH", page, _CELL_COUNT_OFFSET, cells + 1, free - len(cell))
+    struct.pack_into(">H", page, _LEAF_HEADER + _POINTER_BYTES * cells, free - len(cell))
+    return page
 
 
 def families(level: Sequence[Child]) -> list[list[Child]]:
@@ -146,7 +163,7 @@ def families(level: Sequence[Child]) -> list[list[Child]]:
         size = _POINTER_BYTES + _CHILD_BYTES + len(child.divider)
         if size > free:
             runs.append([])
-            free = PAGE_BYTES - _INTERIOR_HEADER
+            free = PAGE_BYTES - _INTERIOR_HEADER - _SPARE_BYTES
         runs[-1].append(child)
         free -= size
     if len(runs[-1]) == 1:
