@@ -14,7 +14,6 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
-    text,
 )
 
 metadata = MetaData()
@@ -29,8 +28,9 @@ def _required(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False) for name in names]
 
 
-def _partial_index(name: str, column: str, condition: str) -> Index:
-    return Index(name, column, "model_id", sqlite_where=text(condition), postgresql_where=text(condition))
+def _partial_index(name: str, column: str) -> Index:
+    """Only the migration has its condition, which here would cost every write an import of both dialects."""
+    return Index(name, column, "model_id")
 
 
 models = Table(
@@ -75,8 +75,8 @@ sources = Table(
     *_required(BigInteger, "text_id", "sentences", "tokens"),
     Column("rules", SmallInteger, nullable=False, server_default="1"),
     Index("ngramstore_sources_by_text", "text_id", "model_id"),
-    _partial_index("ngramstore_sources_by_digest", "digest", "kind = 'file'"),
-    _partial_index("ngramstore_sources_by_file", "file", "file IS NOT NULL"),
+    _partial_index("ngramstore_sources_by_digest", "digest"),
+    _partial_index("ngramstore_sources_by_file", "file"),
 )
 
 tags = Table(
