@@ -15,6 +15,7 @@ from ngramstore.text.tokens import MAX_TOKEN_BYTES
 
 _SPARE_BYTES = 512
 """Left free on each page, so that the next few rows that it gets do not split it."""
+_SPARE_INTERIOR_BYTES = 4096
 _CELL_COUNT_OFFSET = 3
 _LEAF, _INTERIOR = 0x0A, 0x02
 _LEAF_HEADER, _INTERIOR_HEADER = 8, 12
@@ -163,7 +164,7 @@ def families(level: Sequence[Child]) -> list[list[Child]]:
         size = _POINTER_BYTES + _CHILD_BYTES + len(child.divider)
         if size > free:
             runs.append([])
-            free = PAGE_BYTES - _INTERIOR_HEADER - _SPARE_BYTES
+            free = PAGE_BYTES - _INTERIOR_HEADER - _SPARE_INTERIOR_BYTES
         runs[-1].append(child)
         free -= size
     if len(runs[-1]) == 1:
