@@ -155,9 +155,7 @@ class FullCount:
             return found[0], [(len(table), longer.put(table)) for table in tables], list(map(self._tally, found))
 
         parts = range(self._parts if records_of else 0)
-        counted = (
-            map_ahead(count_part, parts, self._threads, 2 * self._threads) if len(parts) > 1 else map(count_part, parts)
-        )
+        counted = map_ahead(count_part, parts, self._threads if len(parts) > 1 else 0, 2 * self._threads)
         for part, (bigrams, extents, tallies) in enumerate(counted, 1):
             waiting += extents
             np.add.at(continuations, bigrams.tokens[1], 1)

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Generic, TypeVar
@@ -41,8 +41,14 @@ class Task(Generic[R]):
         return is_taken
 
 
-def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int, ahead: int) -> Iterator[R]:
-    """Like `map`, with at most `ahead` results begun and not yet taken. `items` is read on the caller's thread."""
+def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int, ahead: int) -> Generator[R, None, None]:
+    """Like `map`, with at most `ahead` results begun and not yet taken. `items` is read on the caller's thread.
+
+    Closing it waits for its threads. With no threads, it is `map`.
+    """
+    if not threads:
+        yield from map(function, items)
+        return
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:
