@@ -1,6 +1,7 @@
 """N-grams on their way to the count table."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,14 @@ class CountRows(NamedTuple):
 
     def spelled(self) -> "CountRows":
         return self
+
+    def part(self, some: slice) -> "CountRows":
+        return CountRows(self.n, self.prefixes[some], self.words[some], self.counts[some], self.continuations[some])
+
+    def where(self, chosen: Array) -> "CountRows":
+        flags = chosen.tolist()
+        prefixes, words = list(compress(self.prefixes, flags)), list(compress(self.words, flags))
+        return CountRows(self.n, prefixes, words, self.counts[chosen], self.continuations[chosen])
 
 
 class NumberedRows(NamedTuple):

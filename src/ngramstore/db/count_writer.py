@@ -1,15 +1,20 @@
 """The part of `CountTable`'s writing that each database does in its own way."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import Protocol
 
+from ngramstore.core.arrays import Array
 from ngramstore.core.rows import CountRows, NumberedRows
-from ngramstore.db.connection import Row
 from ngramstore.results import Progress
 
 Batches = Iterable[CountRows | NumberedRows]
 BATCHES_AHEAD = 6
 """Another thread spells out and lays out this many while the database is busy with the last."""
+Addition = Callable[[], Array]
+"""Adds to some rows, inserting new ones and deleting those that reach zero. Returns their counts and continuations."""
+Planner = Callable[[CountRows], Addition]
+"""Prepares an addition, which one other thread may do while earlier additions run."""
 
 
 class CountWriter(Protocol):
@@ -17,4 +22,4 @@ class CountWriter(Protocol):
 
     def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None: ...
 
-    def add(self, rows: CountRows) -> list[Row]: ...
+    def adding(self, stamp: int | None) -> AbstractContextManager[Planner]: ...

@@ -1,11 +1,12 @@
 """Reads and writes the count table. These are the hot statements, so they are plain SQL on the driver's connection."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from ngramstore.core.rows import CountRows, NumberedRows
+from ngramstore.core.rows import NumberedRows
 from ngramstore.db.connection import Connection, Row
-from ngramstore.db.count_writer import Batches, CountWriter
+from ngramstore.db.count_writer import Batches, CountWriter, Planner
 from ngramstore.db.sqlite_counts import SqliteCountWriter
 from ngramstore.results import Progress
 
@@ -89,12 +90,13 @@ class CountTable:
         """The same for the rows of one full count of `size` tokens."""
         self._writer().load_counted(batches, size, progress)
 
-    def add(self, rows: CountRows) -> list[Row]:
-        """Add to rows, inserting new ones and deleting those that reach zero.
+    def adding(self, stamp: int | None = None) -> AbstractContextManager[Planner]:
+        """For additions that have no row in common.
 
-        Returns each one's (prefix, word, count, continuation) after the change, in any order.
+        Give the model's `stamp` if they are many, and this transaction has not changed its counts. Their rows can then
+        be looked up ahead, in what is committed.
         """
-        return self._writer().add(rows)
+        return self._writer().adding(stamp)
 
     def _writer(self) -> CountWriter:
         if self._connection.dialect == "sqlite":

@@ -1,11 +1,16 @@
 """Writes one model's rows of the count table on Postgres or Citus."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
+import numpy as np
+
+from ngramstore.core.arrays import Array
 from ngramstore.core.rows import CountRows, NumberedRows
 from ngramstore.core.threads import map_ahead
-from ngramstore.db.connection import Connection, Row
-from ngramstore.db.count_writer import BATCHES_AHEAD, Batches
+from ngramstore.db.connection import Connection
+from ngramstore.db.count_writer import BATCHES_AHEAD, Batches, Planner
 from ngramstore.db.postgres import LIST, PostgresConnection, any_of, lines
 from ngramstore.results import Progress
 
@@ -30,7 +35,10 @@ class PostgresCountWriter:
     def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None:
         self.load(batches)
 
-    def add(self, rows: CountRows) -> list[Row]:
+    def adding(self, stamp: int | None) -> AbstractContextManager[Planner]:
+        return nullcontext(lambda rows: partial(self._add, rows))
+
+    def _add(self, rows: CountRows) -> Array:
         changed = self._connection.rows(
             f"""INSERT INTO ngramstore_ngrams AS g
                 SELECT {self._id:d}, {rows.n:d}, coalesce(prefix, ''), word, count, continuation
@@ -48,7 +56,8 @@ class PostgresCountWriter:
         )
         if gone := [row for row in changed if not row[2]]:
             self._delete(rows.n, [row[0] for row in gone], [row[1] for row in gone])
-        return changed
+        _, _, *numbers = zip(*sorted(changed), strict=True)
+        return np.array(numbers)
 
     # With stale statistics the planner would scan a whole model for a batch of keys, so this asks for one
     # probe a key, in subqueries that it cannot rearrange. Citus cannot route those, and gets a plain list.

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,11 +19,12 @@ if TYPE_CHECKING:
 
 WAL_LIMIT = 32 << 20
 PAGE_BYTES = 16384
-# A small cache stays in the CPU's own, and large pages mean fewer system calls. Both measured faster.
+"""Large pages mean fewer system calls."""
+# The cache holds the pages of one step of a merge and little more, so that it stays in the CPU's own.
 # Only macOS heeds fullfsync: its plain fsync stops at the drive's cache.
 _SETTINGS = f"""
     PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-    PRAGMA journal_size_limit = {WAL_LIMIT}; PRAGMA page_size = {PAGE_BYTES}; PRAGMA cache_size = -4096
+    PRAGMA journal_size_limit = {WAL_LIMIT}; PRAGMA page_size = {PAGE_BYTES}; PRAGMA cache_size = -16384
 """
 _BUSY_SECONDS = 0.25
 
@@ -77,6 +78,17 @@ class SqliteConnection(Connection):
         copy = SqliteConnection(self._backend, "")
         self.driver.backup(copy.driver)
         return copy
+
+    @contextmanager
+    def committed_view(self) -> Iterator["SqliteConnection | None"]:
+        """A second connection, if one can read while this one writes."""
+        if self.rows("PRAGMA journal_mode") != [("wal",)]:
+            yield None
+            return
+        with closing(self._backend.connect(create=False)) as reader:
+            reader.rows("PRAGMA cache_size = -512")  # it reads each page once
+            reader.rows("BEGIN")
+            yield reader
 
     def bulk_insert(self, table: str, rows: Sequence[Row]) -> None:
         self.driver.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)

@@ -44,11 +44,13 @@ def _correct_counts(connection: Connection, state: ModelState, memory: int, prog
             (is_new, spill.put_object(rows)) for is_new, rows in _changes(differences(table, count.rows(), order))
         ]
         table.load(spill.get_object(extent) for is_new, extent in waiting if is_new)
-        for done, (is_new, extent) in enumerate(waiting, 1):
-            if not is_new:
-                table.add(spill.get_object(extent))
-            if progress:
-                progress("correcting", done, len(waiting))
+        with table.adding() as plan:
+            for done, (is_new, extent) in enumerate(waiting, 1):
+                if not is_new:
+                    add = plan(spill.get_object(extent))
+                    add()
+                if progress:
+                    progress("correcting", done, len(waiting))
     state.start_lineage()
     state.totals = count.totals
     analyse_if_doubled(connection, state, before)

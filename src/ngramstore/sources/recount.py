@@ -47,5 +47,6 @@ def recount(
     with full_count(text, state.settings.order, memory, progress) as count:
         table.load_counted(count.rows(bounded=True), text.size, progress)
         state.totals = count.totals
-    update.merge(connection, state, ((1, each) for each in count.uncounted), text.size, memory, progress)
+    rest = ((1, each) for each in count.uncounted)
+    update.merge(connection, state, rest, text.size, memory, progress, is_first_change=False)
     update.analyse_if_doubled(connection, state, 0)

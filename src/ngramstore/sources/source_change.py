@@ -111,5 +111,5 @@ class SourceChange:
         texts = filter(None, chain.from_iterable(zip_longest(old, new)))
         size = sum(row.tokens + 2 * row.sentences for row in chain(self._removed, (row for row, _ in added)))
         table.add_chunks(new_data())
-        update.merge(self._connection, state, texts, size, memory, progress)
+        update.merge(self._connection, state, texts, size, memory, progress, is_first_change=True)
         table.delete_chunks(self._removed)
