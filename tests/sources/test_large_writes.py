@@ -80,26 +80,25 @@ def test_a_merge_whose_rows_are_looked_up_ahead_is_exact(sqlite, monkeypatch, me
 def test_the_rest_of_a_recount_is_not_looked_up_in_the_old_counts(sqlite, monkeypatch):
     monkeypatch.setattr("ngramstore.sources.update._WORTH_A_THREAD", 0)
     monkeypatch.setattr(Budget, "vocabulary", 20_000)
-    first, second = zipf_lines(300, 1, vocabulary=3000), zipf_lines(3000, 2, vocabulary=3000)
+    first, second = zipf_lines(300, 1, vocabulary=3000), zipf_lines(6000, 2, vocabulary=3000)
     with Store(sqlite, memory="1M") as store:
-        store.model(create=True).learn_many(first)
-        store.model().learn_many(second)
+        store.model(create=True).learn(as_text(first))
+        store.model().learn(as_text(second))
     assert_holds(sqlite, first + second)
 
 
 def test_a_merge_leaves_a_commit_no_checksums_to_rewrite(sqlite, monkeypatch):
     """SQLite writes frames with no checksum once a page has gone to the WAL twice, and mends them all at the commit."""
-    monkeypatch.setattr("ngramstore.db.sqlite_counts.WORTH_FILLING", 0)
     monkeypatch.setattr("ngramstore.db.sqlite_counts._ROWS_PER_STEP", 8)
     monkeypatch.setattr("ngramstore.db.sqlite._SETTINGS", "PRAGMA page_size = 16384; PRAGMA cache_size = 24")
-    lines, salts = zipf_lines(6000), []
+    lines, salts = zipf_lines(8000), []
 
     def note_the_salts(stage, *_):
         wal = Path(f"{sqlite}-wal").read_bytes() if stage == "counting" else b""
         salts[:] = [wal[frame + 8 : frame + 16] for frame in range(32, len(wal), 24 + 16384)] or salts
 
     with Store(sqlite) as store:
-        store.model(create=True, lazy=True).learn(as_text(lines))
+        store.model(create=True, lazy=True, order=6).learn(as_text(lines))
         Path("again").write_text(as_text(lines[:1000]))
         store.model().ingest("again", progress=note_the_salts)
     assert len(salts) > 50 and bytes(8) not in salts
