@@ -31,6 +31,10 @@ class Busy(TransientError):
         )
 
 
+class Overtaken(Exception):
+    """Another writer came between a draft and its publication, and the draft is dropped."""
+
+
 def wait_for(attempt: Callable[[], bool], what: str, timeout: float | None = None) -> None:
     """Repeat an attempt that blocks only briefly, so that Ctrl-C is heard. Say so if it takes a while."""
     failures, start = 0, time.monotonic()
@@ -110,6 +114,10 @@ class Connection(ABC):
 
     @abstractmethod
     def rollback(self) -> None: ...
+
+    def redrafted(self, model: str) -> AbstractContextManager["Connection | None"]:
+        """After `begin_write`: a copy to work on instead, if that makes a recount faster. Its end is the commit."""
+        return nullcontext()
 
     def is_stale(self) -> bool:
         """Whether this read may have mixed two states, which only one without locks can."""

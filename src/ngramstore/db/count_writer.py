@@ -6,9 +6,10 @@ from typing import Protocol
 
 from ngramstore.core.arrays import Array
 from ngramstore.core.rows import CountRows, NumberedRows
-from ngramstore.results import Progress
 
 Batches = Iterable[CountRows | NumberedRows]
+LARGE_RECOUNT = 800_000
+"""In tokens. From here on, laying out SQLite's pages repays loading the compiler."""
 BATCHES_AHEAD = 6
 """Another thread spells out and lays out this many while the database is busy with the last."""
 Addition = Callable[[], Array]
@@ -20,6 +21,6 @@ Planner = Callable[[CountRows], Addition]
 class CountWriter(Protocol):
     def load(self, batches: Batches) -> None: ...
 
-    def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None: ...
+    def load_counted(self, batches: Iterable[NumberedRows], size: int) -> None: ...
 
     def adding(self, stamp: int | None) -> AbstractContextManager[Planner]: ...

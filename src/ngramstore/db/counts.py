@@ -8,7 +8,6 @@ from ngramstore.core.rows import NumberedRows
 from ngramstore.db.connection import Connection, Row
 from ngramstore.db.count_writer import Batches, CountWriter, Planner
 from ngramstore.db.sqlite_counts import SqliteCountWriter
-from ngramstore.results import Progress
 
 _OF_LENGTH = "FROM ngramstore_ngrams WHERE model_id = ? AND n = ?"
 # Only n-grams of full order and those that open a sentence have no token counted before them.
@@ -86,9 +85,9 @@ class CountTable:
         """Insert rows that are known to be new. Making the batches must not use this connection."""
         self._writer().load(batches)
 
-    def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None:
+    def load_counted(self, batches: Iterable[NumberedRows], size: int) -> None:
         """The same for the rows of one full count of `size` tokens."""
-        self._writer().load_counted(batches, size, progress)
+        self._writer().load_counted(batches, size)
 
     def adding(self, stamp: int | None = None) -> AbstractContextManager[Planner]:
         """For additions that have no row in common.

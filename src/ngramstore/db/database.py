@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TypeVar
 
 from ngramstore.core.notices import log
-from ngramstore.db.connection import SCHEMA_VERSIONS, VERSION_TABLE, Busy, Connection, TransientError
+from ngramstore.db.connection import SCHEMA_VERSIONS, VERSION_TABLE, Busy, Connection, Overtaken, TransientError
 from ngramstore.db.erasure import Eraser
 from ngramstore.db.sqlite_backend import SqliteBackend
 from ngramstore.db.urls import backend_for
@@ -93,10 +93,13 @@ class Database:
 
         return self._run(attempt, self._open)
 
-    def write(self, model: str, work: Work[T], create: bool = False, keep_journal: bool = False) -> T:
+    def write(
+        self, model: str, work: Work[T], create: bool = False, keep_journal: bool = False, large_recount: bool = False
+    ) -> T:
         """Run `work` under the model's write lock, and commit it exactly once.
 
         With `keep_journal`, a new SQLite file stays out of WAL mode, so that it can be read from any medium.
+        `large_recount` says that `work` will probably count a large model afresh, and affects only the speed.
         """
         if create and (first := self._first_write(work)):
             if not keep_journal:
@@ -114,6 +117,10 @@ class Database:
                 return in_doubt[0]
             in_doubt.clear()
             self._require_current(connection.schema_version())
+            if large_recount:
+                with connection.redrafted(model) as draft:
+                    if draft:
+                        return work(draft)
             result = work(connection)
             connection.leave_receipt(receipt)
             in_doubt.append(result)
@@ -122,6 +129,8 @@ class Database:
 
         try:
             return self._run(attempt, lambda: self._open(create))
+        except Overtaken:
+            return self.write(model, work, create)
         except TransientError as error:
             if in_doubt:
                 raise DatabaseError(

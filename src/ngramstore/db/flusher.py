@@ -1,5 +1,6 @@
 """Sends a large write to the disk while it is still being made, so that its commit has little left to wait for."""
 
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -28,7 +29,7 @@ class Flusher:
 
     def start(self, path: str) -> None:
         # Elsewhere only the first to sync may hear of a failed write, and that must be SQLite.
-        if path and not self._process and sys.platform == "linux" and can_start_python():
+        if os.path.exists(path) and not self._process and sys.platform == "linux" and can_start_python():
             command = [sys.executable, "-I", "-S", "-c", _PROGRAM, f"{path}-wal", path]
             with suppress(OSError):
                 self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL)

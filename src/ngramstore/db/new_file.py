@@ -15,8 +15,11 @@ SIDE_SUFFIXES = ("-wal", "-shm", "-journal")
 
 
 @contextmanager
-def drafted(backend: Backend) -> Iterator[str | None]:
-    """A path to build at, which becomes the database. None if it must be made in place, or another process has."""
+def drafted(backend: Backend) -> Iterator[tuple[str, int] | None]:
+    """The path and descriptor of a file that becomes the database.
+
+    None if it must be made in place, or another process has made it.
+    """
     if sys.platform == "win32":  # which cannot rename an open file
         yield None
         return
@@ -36,7 +39,7 @@ def drafted(backend: Backend) -> Iterator[str | None]:
                     yield None
                     return
                 os.ftruncate(descriptor, 0)  # a killed process may have left its draft
-                yield draft
+                yield draft, descriptor
                 for suffix in SIDE_SUFFIXES:  # those of a deleted database would corrupt this one
                     with suppress(FileNotFoundError):
                         os.remove(path + suffix)

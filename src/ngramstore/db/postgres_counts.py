@@ -12,7 +12,6 @@ from ngramstore.core.threads import map_ahead
 from ngramstore.db.connection import Connection
 from ngramstore.db.count_writer import BATCHES_AHEAD, Batches, Planner
 from ngramstore.db.postgres import LIST, PostgresConnection, any_of, lines
-from ngramstore.results import Progress
 
 
 class PostgresCountWriter:
@@ -32,7 +31,7 @@ class PostgresCountWriter:
             for text in map_ahead(as_text, batches, 1, BATCHES_AHEAD):
                 copy.write(text)
 
-    def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None:
+    def load_counted(self, batches: Iterable[NumberedRows], size: int) -> None:
         self.load(batches)
 
     def adding(self, stamp: int | None) -> AbstractContextManager[Planner]:

@@ -5,9 +5,8 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ngramstore.db.connection import PAGE_ROWS, VERSION_TABLE, Connection, Row, wait_for
@@ -41,7 +40,7 @@ class SqliteConnection(Connection):
         self._flusher = Flusher()
         self.timeout = backend.timeout
         self._ready_to_write = self._writing = self._forgetting = False
-        self._changes_before = self.attachments = 0
+        self._changes_before = 0
         try:
             self.driver.executescript(_SETTINGS)
             if (encoding := self.rows("PRAGMA encoding")[0][0]) != "UTF-8":  # any other sorts words differently
@@ -131,6 +130,11 @@ class SqliteConnection(Connection):
 
         wait_for(attempt, what, self.timeout)
 
+    def redrafted(self, model: str) -> AbstractContextManager[Connection | None]:
+        from ngramstore.db.sqlite_drafts import redrafted
+
+        return redrafted(self._backend, self, model)
+
     def expect_large_write(self) -> None:
         """Until the transaction ends."""
         [(path,)] = self.rows("SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE seq = 0")
@@ -139,9 +143,11 @@ class SqliteConnection(Connection):
     def commit(self) -> None:
         self.driver.execute("COMMIT")
         self._writing = False
-        self._detach()
         if self._forgetting:
             self._backend.rows_forgotten += self.driver.total_changes - self._changes_before
+        self.after_commit()
+
+    def after_commit(self) -> None:
         # SQLite starts the WAL over only at a moment with no reader in it, and busy readers leave no such moment.
         with suppress(OSError, sqlite3.Error):  # the work is saved, whatever happens here
             if self._backend.files and os.path.getsize(self._backend.files[0] + "-wal") > WAL_LIMIT:
@@ -152,24 +158,10 @@ class SqliteConnection(Connection):
         self._writing = False
         self._flusher.stop()
         self.driver.rollback()
-        self._detach()
 
     def close(self) -> None:
         self._flusher.stop()
         super().close()
-
-    def attach(self, path: str) -> str:
-        """Make another file readable until the transaction ends. Returns its schema's name."""
-        schema = f"attached_{self.attachments}"
-        self.rows(f"ATTACH ? AS {schema}", [f"{Path(path).as_uri()}?mode=ro&nolock=1"])
-        self.attachments += 1
-        return schema
-
-    def _detach(self) -> None:
-        with suppress(sqlite3.Error):  # a statement may still be open; the next transaction's end tries again
-            while self.attachments:
-                self.rows(f"DETACH attached_{self.attachments - 1}")
-                self.attachments -= 1
 
     def empty_wal(self, attempts: int) -> bool:
         """Each attempt holds up writers for a moment, so none is made while a reader that outlasted them is there."""
@@ -232,36 +224,3 @@ class SqliteConnection(Connection):
             self._flusher.stop()
         for debt in debts:
             self._patiently(partial(self.rows, "DELETE FROM ngramstore_vacuum_debts WHERE id = ?", debt))
-
-
-class DraftConnection(SqliteConnection):
-    """To a new file that nobody else can see. That needs no journal, which halves what a first ingest writes."""
-
-    def __init__(self, backend: "SqliteBackend", path: str, uri: str) -> None:
-        super().__init__(backend, f"{uri}?nolock=1")
-        self._path = path
-        self._open_cursors = 0
-
-    def begin_write(self, model: str | None) -> None:
-        self.rows("PRAGMA journal_mode = OFF")
-        self.rows("BEGIN")
-
-    def pages(self, sql: str, parameters: Sequence[Any] = (), size: int = PAGE_ROWS) -> Iterator[list[Row]]:
-        self._open_cursors += 1
-        yield from super().pages(sql, parameters, size)
-        self._open_cursors -= 1
-
-    @property
-    def is_reading(self) -> bool:
-        """SQLite then goes on trusting its cache, and the file cannot be lent."""
-        return self._open_cursors > 0
-
-    @contextmanager
-    def lend_file(self) -> Iterator[int]:
-        """Its descriptor, for writing to between two transactions."""
-        self.rows("COMMIT")
-        with open(self._path, "r+b", buffering=0) as file:
-            yield file.fileno()
-            size = os.fstat(file.fileno()).st_size
-        self.rows("BEGIN")
-        assert self.size_on_disk() == size

@@ -9,7 +9,8 @@ from pathlib import Path, PurePath
 from ngramstore.db.connection import Backend, Busy, Connection
 from ngramstore.db.new_file import DRAFT_SUFFIX, SIDE_SUFFIXES, drafted
 from ngramstore.db.read_only import GuestConnection
-from ngramstore.db.sqlite import DraftConnection, SqliteConnection
+from ngramstore.db.sqlite import SqliteConnection
+from ngramstore.db.sqlite_drafts import Draft
 from ngramstore.errors import DatabaseError, NotFoundError, option
 
 _OLDEST = (3, 38)
@@ -64,7 +65,8 @@ class SqliteBackend(Backend):
             if draft is None:
                 yield None
                 return
-            with closing(DraftConnection(self, draft, file_uri(Path(draft)))) as connection:
+            path, descriptor = draft
+            with closing(Draft(self, file_uri(Path(path)), descriptor)) as connection:
                 connection.begin_write(None)
                 yield connection
                 connection.commit()

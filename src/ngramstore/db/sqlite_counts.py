@@ -1,6 +1,5 @@
 """Writes one model's rows of the count table on SQLite."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
@@ -12,13 +11,10 @@ from ngramstore.core.arrays import Array
 from ngramstore.core.rows import CountRows, NumberedRows
 from ngramstore.core.threads import map_ahead
 from ngramstore.db.connection import Connection
-from ngramstore.db.count_writer import BATCHES_AHEAD, Batches, Planner
+from ngramstore.db.count_writer import BATCHES_AHEAD, LARGE_RECOUNT, Batches, Planner
 from ngramstore.db.sqlite import SqliteConnection
-from ngramstore.results import Progress
+from ngramstore.db.sqlite_drafts import Draft
 
-WORTH_FILLING = 800_000
-"""In tokens."""
-_MOST_ATTACHMENTS = 8
 _ROWS_PER_LOAD = _WORTH_FLUSHING = 4096
 _ROWS_PER_STEP = 512  # few enough that their pages stay cached from one of the step's statements to the next
 _UPSERT = (
@@ -88,16 +84,11 @@ class SqliteCountWriter:
             for statement in statements:
                 self._connection.driver.execute(*statement)
 
-    def load_counted(self, batches: Iterable[NumberedRows], size: int, progress: Progress | None) -> None:
-        connection = self._connection
-        if size >= WORTH_FILLING:
-            connection.expect_large_write()
-        # Windows cannot take the name from an open file.
-        may_fill = size >= WORTH_FILLING and os.name != "nt" and connection.attachments < _MOST_ATTACHMENTS
-        if may_fill and not connection.rows("SELECT 1 FROM ngramstore_ngrams LIMIT 1"):
-            from ngramstore.db.sqlite_filling import fill
-
-            batches = fill(connection, self._id, batches, progress)
+    def load_counted(self, batches: Iterable[NumberedRows], size: int) -> None:
+        if size >= LARGE_RECOUNT:
+            self._connection.expect_large_write()
+            if isinstance(self._connection, Draft):
+                batches = self._connection.fill_counts(self._id, batches)
         self.load(batches)
 
     @contextmanager

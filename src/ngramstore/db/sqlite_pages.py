@@ -91,7 +91,7 @@ def _put_word(out: Bytes, at: int, words: Spellings, word: int, with_space: bool
 
 @parallel_kernel
 def _fill_leaves(
-    words: Spellings, table: Ints, model: int, n: int, page_bytes: int, out: Bytes, dividers: Longs
+    words: Spellings, table: Ints, model: int, n: int, page_bytes: int, usable: int, out: Bytes, dividers: Longs
 ) -> int:
     """`table` has a row's n words, its count and its continuation side by side. Returns the number of pages.
 
@@ -110,7 +110,7 @@ def _fill_leaves(
         # No page may be left with only a divider, so the last two rows stay together.
         reserved = _MOST_CELL_BYTES if row + 2 * (n + 2) == len(table) else 0
         if free - cell - reserved < _LEAF_HEADER + _POINTER_BYTES * (cells + 1) + _SPARE_BYTES:
-            pages, page, cells, free = pages + 1, pages * page_bytes, 0, page_bytes
+            pages, page, cells, free = pages + 1, pages * page_bytes, 0, usable
             out[page] = _LEAF
         _put_integer(out, page + _CELL_COUNT_OFFSET, cells << 16 | free, 4)
         free -= cell
@@ -129,15 +129,15 @@ def _fill_leaves(
     return pages
 
 
-def leaves(words: Spellings, model: int, rows: NumberedRows) -> tuple[Array, list[bytes]]:
-    """The pages of two or more rows, and each page's divider."""
+def leaves(words: Spellings, model: int, rows: NumberedRows, usable: int) -> tuple[Array, list[bytes]]:
+    """The pages of two or more rows, and each page's divider. `usable` is how much of a page is for rows."""
     table = np.empty((len(rows.counts), len(rows.tokens) + 2), np.int32)
     table[:, :-2], table[:, -2], table[:, -1] = rows.tokens.T, rows.counts, rows.continuations
     size = int(words.sizes.take(rows.tokens).sum()) + _MOST_FIXED_BYTES * len(table)
-    most = size // (PAGE_BYTES - _SPARE_BYTES - _MOST_CELL_BYTES - _LEAF_HEADER) + 2
+    most = size // (usable - _SPARE_BYTES - _MOST_CELL_BYTES - _LEAF_HEADER) + 2
     pages, spans = np.zeros(most * PAGE_BYTES, np.uint8), np.zeros(2 * most, np.int64)
     used = _fill_leaves.run(
-        words, view(table.reshape(-1)), model, len(rows.tokens), PAGE_BYTES, view(pages), view(spans)
+        words, view(table.reshape(-1)), model, len(rows.tokens), PAGE_BYTES, usable, view(pages), view(spans)
     )
     dividers = []
     for start, end in spans.reshape(-1, 2)[:used].tolist():
@@ -156,7 +156,7 @@ def add_row(leaf: bytes, cell: bytes) -> bytearray:
     return page
 
 
-def families(level: Sequence[Child]) -> list[list[Child]]:
+def families(level: Sequence[Child], usable: int) -> list[list[Child]]:
     """Runs of two or more that each fit under one page."""
     runs: list[list[Child]] = []
     free = 0
@@ -164,7 +164,7 @@ def families(level: Sequence[Child]) -> list[list[Child]]:
         size = _POINTER_BYTES + _CHILD_BYTES + len(child.divider)
         if size > free:
             runs.append([])
-            free = PAGE_BYTES - _INTERIOR_HEADER - _SPARE_INTERIOR_BYTES
+            free = usable - _INTERIOR_HEADER - _SPARE_INTERIOR_BYTES
         runs[-1].append(child)
         free -= size
     if len(runs[-1]) == 1:
@@ -172,8 +172,8 @@ def families(level: Sequence[Child]) -> list[list[Child]]:
     return runs
 
 
-def interior(children: Sequence[Child]) -> bytearray:
-    page, free = bytearray(PAGE_BYTES), PAGE_BYTES
+def interior(children: Sequence[Child], usable: int) -> bytearray:
+    page, free = bytearray(PAGE_BYTES), usable
     for place, child in enumerate(children[:-1]):
         cell = child.page.to_bytes(_CHILD_BYTES) + child.divider
         free -= len(cell)

@@ -17,7 +17,7 @@ LOCK_PAGE = (1 << 30) // PAGE_BYTES + 1
 """SQLite keeps this page for its locks."""
 _BATCHES_PER_JOB = 4
 """A job's last page is half empty, so they should be few."""
-_CHANGE_COUNTER, _PAGE_COUNT, _VALID_FOR = 24, 28, 92
+_RESERVED_BYTES, _CHANGE_COUNTER, _PAGE_COUNT, _VALID_FOR = 20, 24, 28, 92
 """Offsets in the file's header."""
 
 
@@ -32,7 +32,7 @@ class Tree:
     def __init__(self, descriptor: int, root: int) -> None:
         self._descriptor, self._root = descriptor, root
         self._last_page = self._header(_PAGE_COUNT)
-        self.rows = 0
+        self._usable = PAGE_BYTES - os.pread(descriptor, 1, _RESERVED_BYTES)[0]  # some builds keep a page's end
         self.left: list[NumberedRows] = []
         """The few rows that no page could take."""
 
@@ -41,7 +41,7 @@ class Tree:
 
         def laid_out(job: tuple[Spellings, NumberedRows]) -> tuple[int, Array, list[bytes]]:
             words, rows = job
-            return len(rows.tokens), *leaves(words, model, rows)
+            return len(rows.tokens), *leaves(words, model, rows, self._usable)
 
         expect(1 << 30)
         threads = thread_count()
@@ -55,7 +55,6 @@ class Tree:
         words = None
         for rows in _gathered(batches):
             words = words or Spellings(rows.spellings)
-            self.rows += len(rows.counts)
             if len(rows.counts) > 1:
                 yield words, rows
             else:
@@ -70,9 +69,9 @@ class Tree:
             self._last_page -= 1
         else:
             self._write_pages(last.page, top)
-            while len(runs := families(level)) > 1:
-                level = [Child(self._append(interior(children))[0], children[-1].divider) for children in runs]
-            top = interior(level)
+            while len(runs := families(level, self._usable)) > 1:
+                level = [Child(self._append(interior(run, self._usable))[0], run[-1].divider) for run in runs]
+            top = interior(level, self._usable)
         self._write_pages(self._root, top)
         if self._last_page == LOCK_PAGE:
             self._last_page -= 1

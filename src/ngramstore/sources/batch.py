@@ -13,6 +13,7 @@ from ngramstore.db.sources import SourceName, SourceRow, Tags
 from ngramstore.sources.record_fields import RecordFields
 from ngramstore.sources.tokenising import Tokenising
 from ngramstore.text.blocks import text_blocks
+from ngramstore.text.chunking import PackedChunk
 from ngramstore.text.rules import RULES
 from ngramstore.text.sentences import Block
 
@@ -117,7 +118,8 @@ class Batch:
     def clear(self) -> None:
         self.tokenising.stop()
         self.sources, self.files = {}, {}
-        self._cost = self.tokens = 0
+        self._cost = self.tokens = self.new_tokens = 0
+        """The new ones were not copied from the store."""
         self._parts: list[Extent] = []
         self._has_text = False
         self._spool.clear()
@@ -139,8 +141,13 @@ class Batch:
     def tokenise_soon(self, blocks: Iterable[Block], chunks: list[Chunk] | None = None) -> list[Chunk]:
         """The list is complete once `tokenising` has finished."""
         filled = [] if chunks is None else chunks
+
+        def receive(packed: PackedChunk) -> None:
+            self.new_tokens += packed.tokens
+            filled.append(self.keep(*packed))
+
         for block in blocks:
-            self.tokenising.add(block, lambda packed: filled.append(self.keep(*packed)))
+            self.tokenising.add(block, receive)
         return filled
 
     def keep(self, digest: int, sentences: int, tokens: int, data: bytes) -> Chunk:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from ngramstore.db import model_writes
 from ngramstore.db.connection import Connection
+from ngramstore.db.count_writer import LARGE_RECOUNT
 from ngramstore.db.models import ModelState
 from ngramstore.db.sources import SourceRow, SourceTable
 from ngramstore.results import IngestReport, Progress
@@ -79,9 +80,21 @@ class BatchWriter:
         if not (self._state or self.report.added or batch.has_text):  # blank text makes no model
             self.report = combined(self.report, IngestReport(skipped=len(batch.sources)))
         elif batch.sources or batch.files or batch.has_parts or vanished:
-            done = work(*self._transaction) if self._transaction else self._stored.write(work, self.settings)
+            if self._transaction:
+                done = work(*self._transaction)
+            else:
+                done = self._stored.write(work, self.settings, self._is_large_recount())
             self.report = combined(self.report, done)
         batch.clear()
+
+    def _is_large_recount(self) -> bool:
+        """A guess, made ahead of the lock."""
+        if (growth := self.batch.new_tokens) < LARGE_RECOUNT // 3:
+            return False
+        state = self._stored.state()
+        if state is None:
+            return growth >= LARGE_RECOUNT
+        return is_cheaper_to_recount(state, growth) and state.tokens + growth >= LARGE_RECOUNT
 
     def in_one_transaction(self, gather: Callable[[], None]) -> None:
         """Commit all that `gather` adds, or none of it. After a lost connection it is called again."""

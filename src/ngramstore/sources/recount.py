@@ -45,7 +45,7 @@ def recount(
     table.clear()
     state.start_lineage()
     with full_count(text, state.settings.order, memory, progress) as count:
-        table.load_counted(count.rows(bounded=True), text.size, progress)
+        table.load_counted(count.rows(bounded=True), text.size)
         state.totals = count.totals
     rest = ((1, each) for each in count.uncounted)
     update.merge(connection, state, rest, text.size, memory, progress, is_first_change=False)

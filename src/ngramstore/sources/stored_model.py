@@ -40,7 +40,9 @@ class StoredModel:
         self.requested.check(self.name, state.settings)
         return state
 
-    def write(self, work: Callable[[Connection, ModelState], T], settings: Settings | None = None) -> T:
+    def write(
+        self, work: Callable[[Connection, ModelState], T], settings: Settings | None = None, large_recount: bool = False
+    ) -> T:
         """Run `work` under the model's lock. `settings` are those that text was tokenised with, if any was."""
         from ngramstore.db import model_writes  # which loads SQLAlchemy
 
@@ -62,7 +64,7 @@ class StoredModel:
                 model_writes.save(connection, state)
             return result
 
-        return self.database.write(self.name, locked, create=bool(create))
+        return self.database.write(self.name, locked, create=bool(create), large_recount=large_recount)
 
     def drop(self) -> None:
         from ngramstore.db import model_writes
