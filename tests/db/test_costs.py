@@ -1,4 +1,4 @@
-"""What a small request reads does not follow the number of sources."""
+"""What a small request reads does not follow the size of the model."""
 
 import sqlite3
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from ngramstore import Store, Text
+from tests.corpora import as_text, zipf_lines
 from tests.reference import sql
 from tests.servers import wait_until
 
@@ -29,9 +30,8 @@ REQUESTS = {
 }
 
 
-@pytest.mark.parametrize("request_name", REQUESTS)
-def test_sqlite_takes_fewer_steps_than_there_are_sources(sqlite, monkeypatch, request_name):
-    fill(sqlite)
+def steps_of(request, db, monkeypatch):
+    """Of SQLite's virtual machine."""
     connect, hundreds = sqlite3.connect, []
 
     def counting(*arguments, **keywords):
@@ -40,12 +40,32 @@ def test_sqlite_takes_fewer_steps_than_there_are_sources(sqlite, monkeypatch, re
         return connection
 
     monkeypatch.setattr(sqlite3, "connect", counting)
-    with Store(sqlite, vacuum=False) as store:
+    with Store(db, vacuum=False) as store:
         model = store.model()
         model.info()
         hundreds.clear()
-        REQUESTS[request_name](model)
-    assert 100 * len(hundreds) < SOURCES
+        request(model)
+    return 100 * len(hundreds)
+
+
+@pytest.mark.parametrize("request_name", REQUESTS)
+def test_sqlite_takes_fewer_steps_than_there_are_sources(sqlite, monkeypatch, request_name):
+    fill(sqlite)
+    assert steps_of(REQUESTS[request_name], sqlite, monkeypatch) < SOURCES
+
+
+@pytest.mark.parametrize("has_statistics", [False, True])
+def test_learning_and_forgetting_take_fewer_steps_than_there_are_ngrams(sqlite, monkeypatch, has_statistics):
+    def learn_and_forget(model):
+        model.learn(as_text(zipf_lines(20, seed=1)), name="few")
+        model.forget("few")
+
+    with Store(sqlite) as store:
+        store.model(create=True).learn(as_text(zipf_lines(20_000)))
+    if has_statistics:
+        sql(sqlite, "ANALYZE")
+    [(ngrams,)] = sql(sqlite, "SELECT count(*) FROM ngramstore_ngrams")
+    assert steps_of(learn_and_forget, sqlite, monkeypatch) < ngrams
 
 
 def test_postgres_reads_fewer_rows_than_there_are_sources(postgres):

@@ -1,6 +1,6 @@
 """Writes one model's rows of the count table on SQLite."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any
@@ -15,18 +15,22 @@ from ngramstore.db.count_writer import BATCHES_AHEAD, LARGE_RECOUNT, Batches, Pl
 from ngramstore.db.sqlite import SqliteConnection
 from ngramstore.db.sqlite_drafts import Draft
 
-_ROWS_PER_LOAD = _WORTH_FLUSHING = 4096
+_ROWS_PER_INSERT = _WORTH_FLUSHING = 4096
 _ROWS_PER_STEP = 512  # few enough that their pages stay cached from one of the step's statements to the next
-_UPSERT = (
-    "ON CONFLICT DO UPDATE SET count = count + excluded.count, continuation = continuation + excluded.continuation"
-)
-_LOOK_UP = """
-    SELECT column1, count, continuation FROM ({keys}) CROSS JOIN ngramstore_ngrams
-    WHERE model_id = ? AND n = ? AND prefix = column2 AND word = column3
+# OR FAIL spares SQLite a copy of each page for each statement; an error rolls the transaction back anyway.
+# An upsert would be shorter, but cannot do without those copies.
+_INSERT = "INSERT OR FAIL INTO ngramstore_ngrams VALUES {}"
+_UPDATE = """
+    UPDATE OR FAIL ngramstore_ngrams SET count = count + column4, continuation = continuation + column5
+    FROM (VALUES {}) WHERE model_id = ? AND n = ? AND prefix = column2 AND word = column3
 """
 _DELETE = """
     DELETE FROM ngramstore_ngrams
-    WHERE (prefix, word) IN (SELECT column2, column3 FROM ({keys})) AND model_id = ? AND n = ?
+    WHERE (prefix, word) IN (SELECT column2, column3 FROM (VALUES {})) AND model_id = ? AND n = ?
+"""
+_LOOK_UP = """
+    SELECT column1, count, continuation FROM (VALUES {}) CROSS JOIN ngramstore_ngrams
+    WHERE model_id = ? AND n = ? AND prefix = column2 AND word = column3
 """
 _FIRST_ROW = "(SELECT 1 FROM ngramstore_ngrams WHERE model_id = ? AND n = ?)"
 
@@ -36,15 +40,18 @@ Step = tuple[list[Statement], Array]
 
 
 @lru_cache(maxsize=512)
-def _insert(row: str, size: int, tail: str) -> str:
-    # OR FAIL spares SQLite a journal for each statement; an error rolls the transaction back anyway.
-    return f"INSERT OR FAIL INTO ngramstore_ngrams VALUES {','.join([row] * size)} {tail}"
+def _repeated(sql: str, row: str, size: int) -> str:
+    return sql.format(",".join(row.format(place=place) for place in range(size)))
 
 
-@lru_cache(maxsize=512)
-def _with_keys(sql: str, size: int) -> str:
-    """`{keys}` becomes rows of a place, a prefix and a word."""
-    return sql.format(keys="VALUES " + ",".join(f"({place},?,?)" for place in range(size)))
+def _row_by_row(columns: Sequence[list[Any]], start: int, size: int) -> list[Any]:
+    """The values of `size` rows. Those past the columns' end are NULL, which equals no key."""
+    width = len(columns)
+    values: list[Any] = [None] * (width * size)
+    for offset, column in enumerate(columns):
+        some = column[start : start + size]
+        values[offset : width * len(some) : width] = some
+    return values
 
 
 class SqliteCountWriter:
@@ -55,30 +62,26 @@ class SqliteCountWriter:
         self._connection = connection
         self._id = model_id
 
-    def _inserts(self, rows: CountRows, most: int, tail: str = "") -> Iterator[Statement]:
+    def _inserts(self, rows: CountRows) -> Iterator[Statement]:
         columns: list[list[Any]] = [rows.prefixes, rows.words, rows.counts.tolist()]
         if continued := rows.continuations.any():
             columns.append(rows.continuations.tolist())
         row = f"({self._id:d},{rows.n:d},?,?,?,{'?' if continued else 0})"
-        width, total, start = len(columns), len(rows.words), 0
-        while start < total:
-            size = min(1 << ((total - start).bit_length() - 1), most)
-            values: list[Any] = [None] * (width * size)
-            for offset, column in enumerate(columns):
-                values[offset::width] = column if size == total else column[start : start + size]
-            yield _insert(row, size, tail), values
+        start = 0
+        while left := len(rows.words) - start:
+            size = min(1 << (left.bit_length() - 1), _ROWS_PER_INSERT)
+            yield _repeated(_INSERT, row, size), _row_by_row(columns, start, size)
             start += size
 
-    def _for_keys(self, sql: str, rows: CountRows) -> Statement:
-        size = 1 << (len(rows.words) - 1).bit_length()
-        keys: list[Any] = [None] * (2 * len(rows.words))
-        keys[0::2], keys[1::2] = rows.prefixes, rows.words
-        padding = [None] * (2 * size - len(keys))  # NULL equals nothing
-        return _with_keys(sql, size), [*keys, *padding, self._id, rows.n]
+    def _by_key(self, sql: str, rows: CountRows, *numbers: Array) -> Statement:
+        """Its VALUES are each row's place, prefix, word and `numbers`."""
+        columns = [rows.prefixes, rows.words, *(each.tolist() for each in numbers)]
+        row, size = "({place}" + ",?" * len(columns) + ")", 1 << (len(rows.words) - 1).bit_length()
+        return _repeated(sql, row, size), [*_row_by_row(columns, 0, size), self._id, rows.n]
 
     def load(self, batches: Batches) -> None:
         def prepared(rows: CountRows | NumberedRows) -> list[Statement]:
-            return list(self._inserts(rows.spelled(), _ROWS_PER_LOAD))
+            return list(self._inserts(rows.spelled()))
 
         for statements in map_ahead(prepared, batches, 1, BATCHES_AHEAD):
             for statement in statements:
@@ -104,15 +107,21 @@ class SqliteCountWriter:
     def _steps(self, reader: Connection, rows: CountRows) -> Iterator[Step]:
         for start in range(0, len(rows.words), _ROWS_PER_STEP):
             some = rows.part(slice(start, start + _ROWS_PER_STEP))
-            after = np.array([some.counts, some.continuations], np.int64)
-            if found := reader.rows(*self._for_keys(_LOOK_UP, some)):
-                places, *before = zip(*found, strict=True)
+            after, exists = np.array([some.counts, some.continuations], np.int64), np.zeros(len(some.words), bool)
+            if found := reader.rows(*self._by_key(_LOOK_UP, some)):
+                places, *before = np.array(list(zip(*found, strict=True)))
                 after[:, places] += before
-            if after[0].all():
-                yield list(self._inserts(some, _ROWS_PER_STEP, _UPSERT)), after
-            else:
-                staying, gone = some.where(after[0] != 0), some.where(after[0] == 0)
-                yield [*self._inserts(staying, _ROWS_PER_STEP, _UPSERT), self._for_keys(_DELETE, gone)], after
+                exists[places] = True
+            yield list(self._changes(some, exists, after[0] != 0)), after
+
+    def _changes(self, rows: CountRows, exists: Array, will_exist: Array) -> Iterator[Statement]:
+        if (changing := exists & will_exist).any():
+            changed = rows.where(changing)
+            yield self._by_key(_UPDATE, changed, changed.counts, changed.continuations)
+        if (going := exists & ~will_exist).any():
+            yield self._by_key(_DELETE, rows.where(going))
+        if (coming := ~exists & will_exist).any():
+            yield from self._inserts(rows.where(coming))
 
     def _add(self, rows: CountRows, steps: Iterable[Step]) -> Array:
         if len(rows.words) >= _WORTH_FLUSHING:
