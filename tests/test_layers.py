@@ -67,3 +67,13 @@ def test_generating_loads_no_heavy_library():
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "numpy" in loaded
     assert not {"sqlalchemy", "alembic", "pyarrow", "rich"} & set(loaded)
+
+
+def test_a_command_that_is_given_only_text_does_not_load_pydantic():
+    def loads_pydantic(*arguments):
+        command = [sys.executable, "-X", "importtime", "-m", "ngramstore", *arguments, "--db", "m.db"]
+        return "pydantic" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+    assert not loads_pydantic("learn", "A dog is barking.", "--tag", "pets")
+    assert not loads_pydantic("generate")
+    assert loads_pydantic("generate", "-n", "2")

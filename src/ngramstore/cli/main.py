@@ -11,10 +11,10 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from ngramstore import ArgumentError, NgramstoreError, __version__
 from ngramstore.cli import options  # noqa: F401 (loads the slow libraries before main() takes over Ctrl-C)
+from ngramstore.cli.conversion import Command, Group
 from ngramstore.cli.groups import expanded
 from ngramstore.cli.output import notify
 from ngramstore.errors import Message
@@ -56,12 +56,12 @@ class _OnDemand(Mapping[str, Any]):
     """Commands by name. Each is imported and built when it is asked for, since a run needs only one."""
 
     def __getitem__(self, name: str) -> Any:
-        holder = typer.Typer(name=name, add_completion=False, rich_markup_mode=None)
+        holder = typer.Typer(name=name, cls=Group, add_completion=False, rich_markup_mode=None)
         if name == "db":
             holder.info.help = "Look after the database itself.\n\nExample: ngramstore db check"
         for command, home in (_DB_COMMANDS if name == "db" else {name: _COMMANDS[name]}).items():
             module, function = home.split(".")
-            holder.command(command)(expanded(getattr(import_module(f"ngramstore.cli.{module}"), function)))
+            holder.command(command, cls=Command)(expanded(getattr(import_module(f"ngramstore.cli.{module}"), function)))
         return typer.main.get_command(holder)
 
     def __iter__(self) -> Iterator[str]:
@@ -71,7 +71,7 @@ class _OnDemand(Mapping[str, Any]):
         return len(_COMMANDS) + 1
 
 
-class _Commands(TyperGroup):
+class _Commands(Group):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.commands = _OnDemand()  # type: ignore[assignment]
