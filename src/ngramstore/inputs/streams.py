@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import io
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -18,7 +19,7 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zstd", ".tgz", ".tbz2", ".txz", ".
 READ_BYTES = 1 << 20
 _SAMPLE_BYTES = 8192
 _LINES_IN_PIECE = 4096
-_CONTROLS = dict.fromkeys([*range(9), *range(14, 27), *range(28, 32)])
+_CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 class Content:
@@ -52,9 +53,10 @@ class Content:
     def is_binary(self, strict: bool) -> bool:
         """Whether it opens with NUL among other junk. `strict` is for files that nobody named."""
         sample = self.opening
-        controls = len(sample) - len(sample.translate(_CONTROLS))
-        junk = "\ufffd" in sample or controls >= len(sample) * (0.05 if strict else 0.25)
-        return sample.startswith("%PDF-") or ("\0" in sample and junk)
+        if "\0" not in sample:
+            return sample.startswith("%PDF-")
+        controls = len(_CONTROL.findall(sample))
+        return sample.startswith("%PDF-") or "\ufffd" in sample or controls >= len(sample) * (0.05 if strict else 0.25)
 
     def text(self) -> Iterator[str]:
         """The text in pieces, with every kind of line end as a newline."""

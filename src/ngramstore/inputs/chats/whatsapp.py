@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from ngramstore.errors import InputError, option
@@ -53,10 +53,14 @@ def is_chat_name(name: str) -> bool:
     return name.lower().endswith(".txt") and ("whatsapp" in name.lower() or name.lower().startswith("_chat"))
 
 
+def _filled_lines(text: str) -> Iterator[str]:
+    return filter(str.strip, (line[0] for line in re.finditer(r"[^\r\n]+", text)))
+
+
 def is_chat(name: str, head: str) -> bool:
-    opening = [line for line in head.splitlines() if line.strip()]
-    if not any(map(_HEADER.match, opening[:5])):
+    if not any(map(_HEADER.match, islice(_filled_lines(head), 5))):
         return False
+    opening = list(_filled_lines(head))
     headers = list(filter(None, map(_HEADER.match, opening)))
     if is_chat_name(name) or _MARK in head:
         return True
