@@ -12,7 +12,8 @@ UNKNOWN = "<unk>"
 
 LONG_TEXT = 20_000
 """From this many characters on, arrays number a text's words faster than a dict does."""
-_WORTH_A_TABLE = 100_000
+_WORTH_A_TABLE = 700_000
+"""The characters, in all, that repay making the table for those arrays."""
 _KEY_BYTES = 16
 _SLOT_BITS = 19
 _WORDS_PER_PART = 1 << 14
@@ -27,6 +28,7 @@ class Vocabulary(dict[str, int]):
         self.words = list(words)
         super().__init__(zip(self.words, range(len(self.words)), strict=True))
         self._recent: _Recent | None = None
+        self._characters = 0
 
     def __missing__(self, word: str) -> int:
         number = self[word] = len(self.words)
@@ -38,14 +40,15 @@ class Vocabulary(dict[str, int]):
 
     def ids_of_text(self, text: str) -> Array:
         """The same as `ids(text.split(" "))`."""
-        if len(text) < (LONG_TEXT if self._recent else _WORTH_A_TABLE):
+        self._characters += len(text)
+        if len(text) < LONG_TEXT or self._characters < _WORTH_A_TABLE:
             return self.ids(text.split(" "))
         self._recent = self._recent or _Recent()
         return self._recent.ids(text, self.ids)
 
     def drop_table(self) -> None:
         """Free what only long texts need."""
-        self._recent = None
+        self._recent, self._characters = None, 0
 
     def spell(self, ids: Array) -> list[str]:
         return list(map(self.words.__getitem__, ids.tolist()))
