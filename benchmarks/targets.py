@@ -52,15 +52,18 @@ def ingest(work):
 
 
 def _book(work, size, rebuild):
-    db = work.model("sqlite", size)
-    add = lambda _: command(db, "ingest", work.book)  # noqa: E731
-    costs = in_turns(work.runs, add, lambda _: command(db, "forget", work.book, "--no-vacuum"))
-    for job, cost in zip(("Add a 500 KB book", "Forget it, with --no-vacuum"), costs, strict=True):
+    def add_and_forget(db, *options):
+        return command(db, "ingest", work.book).seconds, command(db, "forget", work.book, *options).seconds
+
+    turns = [add_and_forget(work.model("sqlite", size), "--no-vacuum") for _ in range(work.runs)]
+    for job, times in zip(("Add a 500 KB book", "Forget it, with --no-vacuum"), zip(*turns, strict=True), strict=True):
         yield Result(
-            f"{job}, {size} MB model", cost.seconds, "KenLM's rebuild", rebuild, 10 if size == 100 else None, 25
+            f"{job}, {size} MB model", median(times), "KenLM's rebuild", rebuild, 10 if size == 100 else None, 25
         )
-    _, vacuumed = in_turns(1, add, lambda _: command(db, "forget", work.book))
-    yield Result(f"Forget it and vacuum, {size} MB model", vacuumed.seconds, "KenLM's rebuild", rebuild, None, None)
+        # Later turns find the pages that the book split already split.
+        yield Result("The same, first turn alone", times[0], "KenLM's rebuild", rebuild, None, None)
+    _, vacuumed = add_and_forget(work.model("sqlite", size, "vacuumed"))
+    yield Result(f"Forget it and vacuum, {size} MB model", vacuumed, "KenLM's rebuild", rebuild, None, None)
 
 
 def _again(work, size, first, one_file_db, whole, one_file_first):
@@ -99,7 +102,11 @@ def learn(work):
     import markovify
 
     sentences = random.Random(0).sample(work.unseen, min(300, len(work.unseen)))
-    stores = [Store(work.model("sqlite", size), vacuum=False) for size in filter(None, (work.small, work.large))]
+    databases = [work.model("sqlite", size) for size in filter(None, (work.small, work.large))]
+    if work.large:
+        databases.append(work.model("sqlite", work.large, "vacuumed"))
+        command(databases[-1], "db", "vacuum")
+    stores = [Store(db, vacuum=False) for db in databases]
     models = [store.model() for store in stores]
     times = in_turns(len(sentences), *(lambda run, m=m: call(m.learn, sentences[run], tags=["timed"]) for m in models))
     for store, model in zip(stores, models, strict=True):
@@ -110,6 +117,7 @@ def learn(work):
     yield Result("Learn a sentence, durably", times[0], "markovify's combine", combine, 150, 500)
     if work.large:
         yield Result("Learn a sentence, 100 MB model", times[1], "our 10 MB time", times[0], 1 / 1.5, 1 / 1.1)
+        yield Result("The same, just after a vacuum", times[2], "our 10 MB time", times[0], None, None)
 
 
 def generate(work):

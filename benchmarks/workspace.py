@@ -99,8 +99,8 @@ class Workspace:
         return f"{self._postgres}{'&' if '?' in self._postgres else '?'}options=-csearch_path%3D{schema}"
 
     @functools.cache  # noqa: B019
-    def model(self, kind, size):
-        db = self.empty(kind, f"model{size}")
+    def model(self, kind, size, name="model"):
+        db = self.empty(kind, f"{name}{size}")
         timing.command(db, "ingest", self.sets[size])
         return db
 
