@@ -68,6 +68,18 @@ def test_learning_and_forgetting_take_fewer_steps_than_there_are_ngrams(sqlite, 
     assert steps_of(learn_and_forget, sqlite, monkeypatch) < ngrams
 
 
+def test_statistics_do_not_make_a_large_merge_scan_the_table(sqlite, monkeypatch):
+    def learn_and_forget(model):
+        model.learn(as_text(zipf_lines(300, seed=1)), name="many")
+        model.forget("many")
+
+    with Store(sqlite) as store:
+        store.model(create=True).learn(as_text(zipf_lines(20_000)))
+    without_statistics = steps_of(learn_and_forget, sqlite, monkeypatch)
+    sql(sqlite, "ANALYZE")
+    assert steps_of(learn_and_forget, sqlite, monkeypatch) < 2 * without_statistics
+
+
 def test_postgres_reads_fewer_rows_than_there_are_sources(postgres):
     def rows_read():
         others = "SELECT 1 FROM pg_stat_activity WHERE application_name = 'costs'"

@@ -17,19 +17,21 @@ from ngramstore.db.sqlite_drafts import Draft
 
 _ROWS_PER_INSERT = _WORTH_FLUSHING = 4096
 _ROWS_PER_STEP = 512  # few enough that their pages stay cached from one of the step's statements to the next
+# Without the limit, an older SQLite expects so many keys that, after an ANALYZE, it filters the whole table first.
+_KEYS = f"(SELECT * FROM (VALUES {{}}) LIMIT {_ROWS_PER_STEP})"
 # OR FAIL spares SQLite a copy of each page for each statement; an error rolls the transaction back anyway.
 # An upsert would be shorter, but cannot do without those copies.
 _INSERT = "INSERT OR FAIL INTO ngramstore_ngrams VALUES {}"
-_UPDATE = """
+_UPDATE = f"""
     UPDATE OR FAIL ngramstore_ngrams SET count = count + column4, continuation = continuation + column5
-    FROM (VALUES {}) WHERE model_id = ? AND n = ? AND prefix = column2 AND word = column3
+    FROM {_KEYS} WHERE model_id = ? AND n = ? AND prefix = column2 AND word = column3
 """
 _DELETE = """
     DELETE FROM ngramstore_ngrams
     WHERE (prefix, word) IN (SELECT column2, column3 FROM (VALUES {})) AND model_id = ? AND n = ?
 """
-_LOOK_UP = """
-    SELECT column1, count, continuation FROM (VALUES {}) CROSS JOIN ngramstore_ngrams
+_LOOK_UP = f"""
+    SELECT column1, count, continuation FROM {_KEYS} CROSS JOIN ngramstore_ngrams
     WHERE model_id = ? AND n = ? AND prefix = column2 AND word = column3
 """
 _FIRST_ROW = "(SELECT 1 FROM ngramstore_ngrams WHERE model_id = ? AND n = ?)"
