@@ -184,6 +184,15 @@ def test_other_writers_wait_while_a_draft_is_made(existing, trees):
     assert trees and tried
 
 
+def test_a_file_that_only_moved_is_not_worth_a_draft(sqlite, monkeypatch):
+    ingest(sqlite, lines := zipf_lines(1500))
+    os.rename("text", "moved")
+    monkeypatch.setattr(sqlite_drafts, "_copy_of", lambda *_: pytest.fail("the database was copied"))
+    with Store(sqlite) as store:
+        assert store.model().ingest("moved", split="lines").duplicates == 1
+    assert_holds(sqlite, lines)
+
+
 @pytest.mark.parametrize("moment", ["in the draft", "while it is published", "with no temporary space"])
 def test_a_broken_addition_changes_nothing(existing, monkeypatch, moment):
     def interrupt(*_):

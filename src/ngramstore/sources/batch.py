@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Collection, Generator, Hashable, Iterable
+from collections.abc import Callable, Container, Collection, Generator, Hashable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -13,7 +13,6 @@ from ngramstore.db.sources import SourceName, SourceRow, Tags
 from ngramstore.sources.record_fields import RecordFields
 from ngramstore.sources.tokenising import Tokenising
 from ngramstore.text.blocks import text_blocks
-from ngramstore.text.chunking import PackedChunk
 from ngramstore.text.rules import RULES
 from ngramstore.text.sentences import Block
 
@@ -115,11 +114,15 @@ class Batch:
     def has_text(self) -> bool:
         return self._has_text or any(source.chunks for source in self.sources.values())
 
+    def tokens_outside(self, digests: Container[int]) -> int:
+        """The tokens read so far, less those of chunks that have one of the digests."""
+        read = (source.chunks for source in self.sources.values() if not callable(source.chunks))
+        return self.tokens - sum(chunk.tokens for chunks in read for chunk in chunks if chunk.digest in digests)
+
     def clear(self) -> None:
         self.tokenising.stop()
         self.sources, self.files = {}, {}
-        self._cost = self.tokens = self.new_tokens = 0
-        """The new ones were not copied from the store."""
+        self._cost = self.tokens = 0
         self._parts: list[Extent] = []
         self._has_text = False
         self._spool.clear()
@@ -141,13 +144,8 @@ class Batch:
     def tokenise_soon(self, blocks: Iterable[Block], chunks: list[Chunk] | None = None) -> list[Chunk]:
         """The list is complete once `tokenising` has finished."""
         filled = [] if chunks is None else chunks
-
-        def receive(packed: PackedChunk) -> None:
-            self.new_tokens += packed.tokens
-            filled.append(self.keep(*packed))
-
         for block in blocks:
-            self.tokenising.add(block, receive)
+            self.tokenising.add(block, lambda packed: filled.append(self.keep(*packed)))
         return filled
 
     def keep(self, digest: int, sentences: int, tokens: int, data: bytes) -> Chunk:

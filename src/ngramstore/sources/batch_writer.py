@@ -89,12 +89,19 @@ class BatchWriter:
 
     def _is_large_recount(self) -> bool:
         """A guess, made ahead of the lock."""
-        if (growth := self.batch.new_tokens) < LARGE_RECOUNT // 3:
+        if self.batch.tokens < LARGE_RECOUNT // 3:
             return False
         state = self._stored.state()
         if state is None:
-            return growth >= LARGE_RECOUNT
-        return is_cheaper_to_recount(state, growth) and state.tokens + growth >= LARGE_RECOUNT
+            return self.batch.tokens >= LARGE_RECOUNT
+
+        def would_be(growth: int) -> bool:
+            return is_cheaper_to_recount(state, growth) and state.tokens + growth >= LARGE_RECOUNT
+
+        if not would_be(self.batch.tokens):
+            return False
+        # Text that the model already holds is most likely of a file that grew or moved, and adds nothing.
+        return would_be(self.batch.tokens_outside({row.digest for row in self.look(SourceTable.all_chunks)}))
 
     def in_one_transaction(self, gather: Callable[[], None]) -> None:
         """Commit all that `gather` adds, or none of it. After a lost connection it is called again."""
