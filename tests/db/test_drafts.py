@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ngramstore import OutputError, Store
+from ngramstore import DatabaseError, OutputError, Store
 from ngramstore.core.rows import NumberedRows
 from ngramstore.db import sqlite_drafts
 from ngramstore.db.sqlite import SqliteConnection
@@ -193,13 +193,33 @@ def test_a_file_that_only_moved_is_not_worth_a_draft(sqlite, monkeypatch):
     assert_holds(sqlite, lines)
 
 
+@pytest.mark.parametrize("lazy", [True, False], ids=["new file", "existing file"])
+def test_the_callers_own_error_is_not_blamed_on_the_disk(sqlite, lazy):
+    def give_up(stage, *_):
+        if stage == "writing":
+            raise TimeoutError("my deadline")
+
+    with pytest.raises(TimeoutError, match="my deadline"):
+        ingest(sqlite, zipf_lines(1500), lazy=lazy, progress=give_up)
+
+
+def fill_the_disk(descriptor, data, offset, write=getattr(os, "pwrite", None)):
+    if offset + len(data) > os.fstat(descriptor).st_size:
+        raise OSError(errno.ENOSPC, "No space left on device")
+    return write(descriptor, data, offset)
+
+
+def test_a_new_file_that_fills_the_disk_is_not_left(sqlite, monkeypatch):
+    monkeypatch.setattr(os, "pwrite", fill_the_disk)
+    with pytest.raises(DatabaseError, match="the disk is full"):
+        ingest(sqlite, zipf_lines(1500))
+    assert not os.listdir(Path(sqlite).parent)
+
+
 @pytest.mark.parametrize("moment", ["in the draft", "while it is published", "with no temporary space"])
 def test_a_broken_addition_changes_nothing(existing, monkeypatch, moment):
     def interrupt(*_):
         raise KeyboardInterrupt
-
-    def fill_the_disk(*_):
-        raise OSError(errno.ENOSPC, "No space left on device")
 
     lines = zipf_lines(1500)
     with Store(existing) as store:
@@ -210,7 +230,7 @@ def test_a_broken_addition_changes_nothing(existing, monkeypatch, moment):
                 publish = sqlite_drafts._publish
                 patches.setattr(sqlite_drafts, "_publish", lambda draft, live, _: publish(draft, live, interrupt))
             else:
-                patches.setattr(Tree, "_write", fill_the_disk)
+                patches.setattr(os, "pwrite", fill_the_disk)
             store.model().learn(as_text(lines), split="lines")
         assert ("TMPDIR" in str(caught.value)) == (moment == "with no temporary space")
         assert_holds(existing, OLD)

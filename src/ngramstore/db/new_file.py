@@ -25,6 +25,7 @@ def drafted(backend: Backend) -> Iterator[tuple[str, int] | None]:
         return
     path = backend.files[0]
     draft = path + DRAFT_SUFFIX
+    callers_error = None
     try:
         original = os.stat(backend.original) if backend.original else None
         mode = 0o644 & allowed_mode(original, original.st_gid if original else 0)
@@ -39,7 +40,11 @@ def drafted(backend: Backend) -> Iterator[tuple[str, int] | None]:
                     yield None
                     return
                 os.ftruncate(descriptor, 0)  # a killed process may have left its draft
-                yield draft, descriptor
+                try:
+                    yield draft, descriptor
+                except OSError as error:
+                    callers_error = error
+                    raise
                 for suffix in SIDE_SUFFIXES:  # those of a deleted database would corrupt this one
                     with suppress(FileNotFoundError):
                         os.remove(path + suffix)
@@ -49,6 +54,8 @@ def drafted(backend: Backend) -> Iterator[tuple[str, int] | None]:
                     with suppress(FileNotFoundError):
                         os.remove(draft)
     except OSError as error:
+        if error is callers_error:
+            raise
         raise DatabaseError(
             f"cannot make {backend.label}: {error.strerror}; check {option('--db')} and its folder"
         ) from None

@@ -95,7 +95,10 @@ def _copy_of(backend: "SqliteBackend", original: SqliteConnection) -> Iterator[D
     """In a file with no name, so that nothing is left however the process ends."""
     with ExitStack() as stack:
         with _blaming_temporary_space():
-            descriptor, path = tempfile.mkstemp(prefix="ngramstore-")
+            try:
+                descriptor, path = tempfile.mkstemp(prefix="ngramstore-")
+            except OSError as error:
+                raise no_temporary_space(error) from None
             stack.callback(os.close, descriptor)
             try:
                 # The first would go on believing the copied header, which asks for a WAL.
@@ -108,7 +111,7 @@ def _copy_of(backend: "SqliteBackend", original: SqliteConnection) -> Iterator[D
                 connection.rows("PRAGMA synchronous = OFF")
             # Ctrl-C is heard only in the callback.
             original.driver.backup(target.driver, pages=_PAGES_PER_STEP, progress=lambda *_: None)
-            os.pwrite(descriptor, _NO_WAL, _JOURNAL_FORMAT_OFFSET)
+        os.pwrite(descriptor, _NO_WAL, _JOURNAL_FORMAT_OFFSET)
         yield draft
 
 
@@ -116,8 +119,6 @@ def _copy_of(backend: "SqliteBackend", original: SqliteConnection) -> Iterator[D
 def _blaming_temporary_space() -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise no_temporary_space(error) from None
     except sqlite3.Error as error:
         if getattr(error, "sqlite_errorcode", None) not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
             raise

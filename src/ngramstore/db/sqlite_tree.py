@@ -1,6 +1,8 @@
 """Writes the B-tree of an empty count table into a SQLite file that SQLite is not using."""
 
+import errno
 import os
+import sqlite3
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 
@@ -26,6 +28,13 @@ def _gathered(batches: Iterable[NumberedRows]) -> Iterator[NumberedRows]:
         while some := list(islice(of_one_length, _BATCHES_PER_JOB)):
             tokens, counts, continuations, spellings = zip(*some, strict=True)
             yield NumberedRows(np.hstack(tokens), np.hstack(counts), np.hstack(continuations), spellings[0])
+
+
+def _as_sqlites(error: OSError) -> sqlite3.Error:
+    """A failed write to the file gets the same advice, whether it was SQLite's or ours."""
+    failure = sqlite3.OperationalError(error.strerror)
+    failure.sqlite_errorcode = sqlite3.SQLITE_FULL if error.errno == errno.ENOSPC else sqlite3.SQLITE_IOERR_WRITE
+    return failure
 
 
 class Tree:
@@ -100,5 +109,8 @@ class Tree:
     def _write(self, offset: int, data: bytes | bytearray | Array) -> None:
         rest = memoryview(data)  # type: ignore[arg-type]
         while rest:
-            written = os.pwrite(self._descriptor, rest, offset)
+            try:
+                written = os.pwrite(self._descriptor, rest, offset)
+            except OSError as error:
+                raise _as_sqlites(error) from None
             rest, offset = rest[written:], offset + written
