@@ -43,9 +43,10 @@ class Draft(SqliteConnection):
         self.rows("BEGIN")
 
     def after_commit(self) -> None:
-        self._flusher.stop()
+        self._flusher.stop()  # a draft has no WAL to empty
 
     def pages(self, sql: str, parameters: Sequence[Any] = (), size: int = PAGE_ROWS) -> Iterator[list[Row]]:
+        """The same, but counted for `fill_counts`."""
         self._open_cursors += 1
         yield from super().pages(sql, parameters, size)
         self._open_cursors -= 1
@@ -65,7 +66,7 @@ class Draft(SqliteConnection):
         tree.fill(model, batches)
         self.rows("BEGIN")
         assert self.size_on_disk() == os.fstat(self._descriptor).st_size
-        return tree.left
+        return tree.leftovers
 
 
 @contextmanager

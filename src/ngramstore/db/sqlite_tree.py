@@ -42,7 +42,7 @@ class Tree:
         self._descriptor, self._root = descriptor, root
         self._last_page = self._header(_PAGE_COUNT)
         self._usable = PAGE_BYTES - os.pread(descriptor, 1, _RESERVED_BYTES)[0]  # some builds keep a page's end
-        self.left: list[NumberedRows] = []
+        self.leftovers: list[NumberedRows] = []
         """The few rows that no page could take."""
 
     def fill(self, model: int, batches: Iterable[NumberedRows]) -> None:
@@ -67,7 +67,7 @@ class Tree:
             if len(rows.counts) > 1:
                 yield words, rows
             else:
-                self.left.append(rows)
+                self.leftovers.append(rows)
 
     def _join(self, level: list[Child]) -> None:
         """Put pages above the leaves, up to the root."""

@@ -28,11 +28,6 @@ def _required(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False) for name in names]
 
 
-def _partial_index(name: str, column: str) -> Index:
-    """Only the migration has its condition, which here would cost every write an import of both dialects."""
-    return Index(name, column, "model_id")
-
-
 models = Table(
     "ngramstore_models",
     metadata,
@@ -75,8 +70,9 @@ sources = Table(
     *_required(BigInteger, "text_id", "sentences", "tokens"),
     Column("rules", SmallInteger, nullable=False, server_default="1"),
     Index("ngramstore_sources_by_text", "text_id", "model_id"),
-    _partial_index("ngramstore_sources_by_digest", "digest"),
-    _partial_index("ngramstore_sources_by_file", "file"),
+    # The migration makes these two partial. Saying so here would cost every write an import of both dialects.
+    Index("ngramstore_sources_by_digest", "digest", "model_id"),
+    Index("ngramstore_sources_by_file", "file", "model_id"),
 )
 
 tags = Table(
