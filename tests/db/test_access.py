@@ -205,7 +205,7 @@ def test_without_the_driver_the_extra_is_named():
     outcome = subprocess.run(
         [sys.executable, "-c", program, "info", "--db", "postgres://127.0.0.1:1/x"], capture_output=True
     )
-    assert outcome.returncode == 1 and b"ngramstore[postgres]" in outcome.stderr
+    assert outcome.returncode == 1 and b".[postgres]" in outcome.stderr
 
 
 @pytest.mark.parametrize("target", ["what? #1 100%.db", "sqlite:///what? #1 100%.db"])

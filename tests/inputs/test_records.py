@@ -249,5 +249,5 @@ def test_without_pyarrow_parquet_says_what_to_install_and_other_files_go_in(cli,
     Path("b.txt").write_text("A dog is barking.")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     outcome = cli("ingest", "a.parquet", "b.txt", "--json")
-    outcome.assert_error("a.parquet", "pip install 'ngramstore[parquet]'")
+    outcome.assert_error("a.parquet", "pip install -e '.[parquet]'")
     assert outcome.json["added"] == 1

@@ -210,4 +210,4 @@ def test_what_keeps_it_from_starting(server, cli):
 def test_without_the_extra_it_says_what_to_install():
     program = "import sys; sys.modules['fastapi'] = None; from ngramstore.__main__ import main; main()"
     done = subprocess.run([sys.executable, "-c", program, "serve"], capture_output=True, text=True)
-    assert done.returncode == 1 and done.stderr.count("\n") == 1 and "ngramstore[serve]" in done.stderr
+    assert done.returncode == 1 and done.stderr.count("\n") == 1 and ".[serve]" in done.stderr

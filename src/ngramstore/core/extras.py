@@ -5,6 +5,10 @@ from importlib.util import find_spec
 from ngramstore.errors import NgramstoreError
 
 
+def how_to_install(extra: str) -> str:
+    return f"install ngramstore with its extra `{extra}`; in a clone, run: pip install -e '.[{extra}]'"
+
+
 def require_parquet(error: type[NgramstoreError]) -> None:
     if find_spec("pyarrow") is None:
-        raise error("Parquet needs pyarrow; install it with: pip install 'ngramstore[parquet]'")
+        raise error(f"Parquet needs pyarrow; {how_to_install('parquet')}")

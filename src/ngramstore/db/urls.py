@@ -5,6 +5,7 @@ import re
 from typing import TYPE_CHECKING, TypeAlias
 from urllib.parse import quote, unquote
 
+from ngramstore.core.extras import how_to_install
 from ngramstore.db.connection import Backend
 from ngramstore.errors import ArgumentError, DatabaseError, option
 
@@ -67,9 +68,7 @@ def _postgres(conninfo: str, secret_address: bool = False) -> Backend:
     try:
         from ngramstore.db.postgres_backend import PostgresBackend
     except ImportError:
-        raise DatabaseError(
-            "Postgres needs the driver psycopg; install ngramstore with its extra: ngramstore[postgres]"
-        ) from None
+        raise DatabaseError(f"Postgres needs the driver psycopg; {how_to_install('postgres')}") from None
     return PostgresBackend(conninfo, secret_address)
 
 

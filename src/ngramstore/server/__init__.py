@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from ngramstore.core.extras import how_to_install
 from ngramstore.errors import NgramstoreError
 from ngramstore.server.options import ServerOptions
 from ngramstore.store import Store
@@ -15,7 +16,7 @@ __all__ = ["create_app"]
 
 def require_extra() -> None:
     if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise NgramstoreError("serving needs FastAPI and Uvicorn; install them with: pip install 'ngramstore[serve]'")
+        raise NgramstoreError(f"serving needs FastAPI and Uvicorn; {how_to_install('serve')}")
 
 
 def create_app(store: Store, *, token: str | None = None, **options: Any) -> "FastAPI":

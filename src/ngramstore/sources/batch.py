@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from collections.abc import Callable, Container, Collection, Generator, Hashable, Iterable
+from collections.abc import Callable, Collection, Container, Generator, Hashable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
