@@ -20,6 +20,7 @@ from tests.reference import assert_holds, sql
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no drafts")
 OLD = zipf_lines(100, seed=9)
+PWRITE = getattr(os, "pwrite", None)
 
 
 @pytest.fixture(autouse=True)
@@ -203,10 +204,10 @@ def test_the_callers_own_error_is_not_blamed_on_the_disk(sqlite, lazy):
         ingest(sqlite, zipf_lines(1500), lazy=lazy, progress=give_up)
 
 
-def fill_the_disk(descriptor, data, offset, write=getattr(os, "pwrite", None)):
+def fill_the_disk(descriptor, data, offset):
     if offset + len(data) > os.fstat(descriptor).st_size:
         raise OSError(errno.ENOSPC, "No space left on device")
-    return write(descriptor, data, offset)
+    return PWRITE(descriptor, data, offset)
 
 
 def test_a_new_file_that_fills_the_disk_is_not_left(sqlite, monkeypatch):
