@@ -12,6 +12,7 @@ from ngramstore.db.database import Database
 from ngramstore.server.lanes import Lane
 from ngramstore.server.options import MAX_WAITING
 from ngramstore.server.responses import Refusal
+from tests.reference import sql
 
 
 @pytest.fixture
@@ -20,9 +21,9 @@ def lane(sqlite):
         yield made
 
 
-def together(lane, *jobs):
+def together(lane, *jobs, is_light=False):
     async def run():
-        return await asyncio.gather(*map(lane.run, jobs), return_exceptions=True)
+        return await asyncio.gather(*(lane.run(job, is_light) for job in jobs), return_exceptions=True)
 
     return asyncio.run(run())
 
@@ -61,3 +62,58 @@ def test_a_batch_asks_the_database_once_and_the_next_one_sees_a_write(sqlite, mo
         assert (together(lane, *[unknown] * 5), len(asked)) == ([(1, [])] * 5, 1)
         writer.model().learn("c")
         assert together(lane, unknown) == [(0, [])]
+
+
+def completing(lane):
+    """Returns the best word, and whether the event loop's own thread found it."""
+
+    def complete():
+        return lane.model("default").complete("a ").words[0].word, threading.current_thread() is threading.main_thread()
+
+    [(answer, _)] = together(lane, complete, is_light=True)
+    return answer
+
+
+def test_the_loop_does_a_light_job_only_if_that_needs_no_waiting(db):
+    with Store(db) as writer, Store(db) as store, closing(Lane(store, 1, 60, "", patience=30)) as lane:
+        writer.model(create=True).learn("a b")
+        assert completing(lane) == ("b", False)
+        lane.model("default").scorer()  # which reads the model whole
+        assert completing(lane) == ("b", not db.startswith("postgres"))
+        writer.model().learn("a c\n\n" * 9)
+        assert completing(lane) == ("c", False)
+
+
+def test_a_file_whose_writers_block_its_readers_is_left_to_a_thread(sqlite):
+    with Store(sqlite) as writer:
+        writer.model(create=True).learn("a b")
+    sql(sqlite, "PRAGMA journal_mode = DELETE")
+    with Store(sqlite) as store, closing(Lane(store, 1, 60, "", patience=30)) as lane:
+        lane.model("default").scorer()
+        assert completing(lane) == ("b", False)
+
+
+@pytest.mark.parametrize("is_snapshot", [False, True])
+def test_the_loop_never_waits_for_a_model_that_is_in_use(sqlite, is_snapshot):
+    def hold(_):
+        is_held.set()
+        assert may_end.wait(30)
+
+    async def complete_meanwhile():
+        asyncio.get_running_loop().call_later(0.2, may_end.set)
+        return await lane.run(lambda: model.complete("a ").words[0].word, is_light=True)
+
+    is_held, may_end = threading.Event(), threading.Event()
+    with Store(sqlite) as writer:
+        writer.model(create=True).learn("a b")
+        writer.model().export("model.snapshot")
+    with (
+        Store("model.snapshot" if is_snapshot else sqlite) as store,
+        closing(Lane(store, 1, 60, "", patience=0.01)) as lane,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        (model := store.model()).scorer()
+        holding = pool.submit(model._with_blend, hold)
+        assert is_held.wait(30)
+        assert asyncio.run(complete_meanwhile()) == ("b", [])
+        holding.result()

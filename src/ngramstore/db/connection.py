@@ -55,6 +55,8 @@ class Connection(ABC):
     shared_between_hosts: ClassVar[bool]
     driver: Any
     reusable = True
+    reads_at_once = False
+    """Whether a read waits for no writer and no network."""
 
     @abstractmethod
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:

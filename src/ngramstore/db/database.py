@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TypeVar
 
 from ngramstore.core.notices import log
+from ngramstore.core.waiting import MAY_WAIT, before_waiting
 from ngramstore.db.connection import SCHEMA_VERSIONS, VERSION_TABLE, Busy, Connection, Overtaken, TransientError
 from ngramstore.db.erasure import Eraser
 from ngramstore.db.sqlite_backend import SqliteBackend
@@ -91,6 +92,10 @@ class Database:
             rows = connection.rows(_STAMP, (model,))
             return rows[0][0] if rows and rows[0][1] == SCHEMA_VERSIONS[-1] and not connection.is_stale() else None
 
+        if not MAY_WAIT.get():
+            with suppress(Exception):  # `read` will meet it again, and can wait to retry
+                if self._idle[-1].reads_at_once:
+                    return self._once(attempt, self._open)
         return self._run(attempt, self._open)
 
     def write(
@@ -203,6 +208,7 @@ class Database:
         return self.backend.translate(error) or error
 
     def _run(self, attempt: Work[T], connect: Callable[[], Connection]) -> T:
+        before_waiting()
         failures, start = 0, time.monotonic()
         while True:
             try:

@@ -47,6 +47,7 @@ class SqliteConnection(Connection):
                 raise DatabaseError(
                     f"{backend.label} is encoded in {encoding}; give {option('--db')} a UTF-8 database or a new file"
                 )
+            self.reads_at_once = self.rows("PRAGMA journal_mode") == [("wal",)]  # and it stays so while we are here
         except BaseException:
             self.driver.close()
             raise

@@ -14,6 +14,7 @@ from typing import TypeVar
 from ngramstore.core.deadline import ASKED_AT
 from ngramstore.core.kernels import SECONDS_PER_STEP, Kernel
 from ngramstore.core.stored_tokens import unpack
+from ngramstore.core.waiting import MAY_WAIT, before_waiting, if_free
 from ngramstore.corpus.following import KeptCorpus
 from ngramstore.db import models
 from ngramstore.db.connection import Connection
@@ -137,9 +138,10 @@ class IndexCache:
             read_at, stamp = entry.last_stamp
             if read_at <= ASKED_AT.get():
                 _, stamp = entry.last_stamp = time.monotonic(), self._database.stamp(names[0])
-            with entry.lock:
+            with entry.lock if MAY_WAIT.get() else if_free(entry.lock):
                 if entry.index is index and index.state.stamp == stamp:
                     return work([index])
+        before_waiting()
         seconds = tokens * _SECONDS_PER_FETCHED_TOKEN
         for name in names:
             self._entry(name).last_call = self._calls

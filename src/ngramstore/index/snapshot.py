@@ -26,6 +26,7 @@ from ngramstore.core.kernels import Kernel, view
 from ngramstore.core.mapped import release
 from ngramstore.core.settings import Settings
 from ngramstore.core.smoothing import Totals
+from ngramstore.core.waiting import MAY_WAIT, WouldWait, before_waiting, if_free
 from ngramstore.db.models import IN_NO_DATABASE, ModelState
 from ngramstore.errors import DatabaseError, NgramstoreError, NotFoundError, SchemaError, option
 from ngramstore.index.index import Index
@@ -192,12 +193,13 @@ class Snapshot:
     def read(self, names: Sequence[str], work: Callable[[list[Index]], T], tokens: int = 0, text: bool = False) -> T:
         # Only a process's first few small calls on a large file are spared the checksum.
         if not self._is_checked and (Kernel.compiling or tokens > BULK_TOKENS):
+            before_waiting()
             self.check()
         try:
-            with self._lock:
+            with self._lock if MAY_WAIT.get() else if_free(self._lock):
                 return work([self.index] * len(names))
         except Exception as error:
-            if not isinstance(error, NgramstoreError):
+            if not isinstance(error, NgramstoreError | WouldWait):
                 self.check()
             raise
 

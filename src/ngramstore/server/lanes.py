@@ -8,12 +8,14 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
 from ngramstore import Model, Store
 from ngramstore.core.deadline import ASKED_AT, DEADLINE
 from ngramstore.core.notices import log
+from ngramstore.core.waiting import MAY_WAIT, WouldWait
 from ngramstore.errors import Message
 from ngramstore.server.options import MAX_WAITING
 from ngramstore.server.responses import Refusal
@@ -37,6 +39,7 @@ class _Job(NamedTuple):
     work: Callable[[], Any]
     outcome: asyncio.Future[Any]
     """Gets the result with its notices, or an error, or None when the time is up."""
+    is_light: bool
 
 
 class _Batch:
@@ -56,6 +59,16 @@ class _Batch:
         self._waiting.append(job)
         self._last_added = time.monotonic()
 
+    def do_light_jobs(self, until: float) -> bool:
+        """On the event loop's own thread, up to the first that would wait. Returns whether no job is left."""
+        ASKED_AT.set(self._last_added)
+        MAY_WAIT.set(False)
+        with suppress(WouldWait):
+            while self._waiting and self._waiting[0].is_light and time.monotonic() < until:
+                self._do(self._waiting[0])
+                self._waiting.popleft()
+        return not self._waiting
+
     def work_through(self) -> None:
         ASKED_AT.set(self._last_added)
         DEADLINE.set(self.deadline)
@@ -70,8 +83,12 @@ class _Batch:
         _request.notices = []
         try:
             result: Any = job.work(), _request.notices
+        except WouldWait:
+            raise
         except Exception as error:
             result = error
+        finally:
+            _request.notices = None
         self._finished.append((job, result if time.monotonic() <= self.deadline else None))
         if not self.is_awaited:
             with suppress(RuntimeError):  # the server has stopped
@@ -95,6 +112,7 @@ class Lane:
 
     Threads that take turns at the interpreter lose more time than a completion takes. So in an idle lane one thread
     does a whole batch, and the event loop stands still for it, though never for longer than the lane's `patience`.
+    The loop does light jobs itself, since moving their data to another core's cache takes as long as they do.
     """
 
     def __init__(self, store: Store, threads: int, seconds: float, advice: str, patience: float = 0.0) -> None:
@@ -113,7 +131,7 @@ class Lane:
         """Opening a model costs more than most calls on it."""
         return self._models.get(name) or self._models.setdefault(name, self.store.model(name))
 
-    async def run(self, work: Callable[[], T]) -> tuple[T, list[str]]:
+    async def run(self, work: Callable[[], T], is_light: bool = False) -> tuple[T, list[str]]:
         """Its result and its notices. Work that has not begun when its time is up never begins."""
         if len(self._unanswered) >= MAX_WAITING:
             raise Refusal(503, "the server is busy; try again in a moment")
@@ -121,7 +139,7 @@ class Lane:
         if loop not in self._gathering:
             self._gathering[loop] = _Batch(time.monotonic() + self._seconds)
             loop.call_soon(self._dispatch, loop)
-        self._gathering[loop].add(job := _Job(work, loop.create_future()))
+        self._gathering[loop].add(job := _Job(work, loop.create_future(), is_light))
         self._unanswered.add(job)
         try:
             result: tuple[T, list[str]] | Exception | None = await job.outcome
@@ -132,14 +150,17 @@ class Lane:
         return result
 
     def _dispatch(self, loop: asyncio.AbstractEventLoop) -> None:
-        batch = self._gathering.pop(loop)
+        batch, until = self._gathering.pop(loop), time.monotonic() + self._patience
+        if copy_context().run(batch.do_light_jobs, until):
+            batch.settle_finished()
+            return
         with self._starting:  # only now, since a server may fork after it has made the application
             while len(self._threads) < self._size:
                 self._threads.append(threading.Thread(target=self._work, daemon=True))
                 self._threads[-1].start()
         self._queue.put(batch)
         is_idle = len(self._unanswered) <= len(batch.jobs)
-        is_done = batch.emptied.wait(self._patience if is_idle else 0)
+        is_done = batch.emptied.wait(until - time.monotonic() if is_idle else 0)
         batch.is_awaited = False
         batch.settle_finished()
         if not is_done:

@@ -15,6 +15,7 @@ from ngramstore.server.lanes import Lane
 from ngramstore.server.options import MAX_BODY_BYTES, ServerOptions
 from ngramstore.server.responses import Refusal, answer, failure
 from ngramstore.server.verbs import NEW_MODEL, VERBS, check_limits
+from ngramstore.server.warm_up import COMPILED
 
 _ROUTE = re.compile(r"/v1/models(?:/(.+)/([^/]+))?")
 _QUICK_BODY_BYTES = 1 << 12
@@ -91,7 +92,7 @@ class Service:
             model = lane.model(name)
             return verb.call(model.where(tags=tags) if tags else model, **keywords)
 
-        result, notices = await lane.run(work)
+        result, notices = await lane.run(work, is_light=verb.is_keystroke(keywords) and COMPILED.is_set())
         return answer(plain(result) | {"notices": notices} if notices else result)
 
     async def _body(self, receive: Receive) -> bytes:

@@ -55,6 +55,10 @@ class Verb:
             or (keywords.get("smoothing") != "none" and (keywords.get("top_k") or 0) > _QUICK_TOP_K)
         )
 
+    def is_keystroke(self, keywords: dict[str, Any]) -> bool:
+        """Whether it only looks a few words up. A new list of bans is tried on the whole vocabulary."""
+        return self.name in ("complete", "next") and not keywords.get("ban")
+
     @property
     def scans(self) -> bool:
         """Whether it may read through the whole corpus or all the counts."""

@@ -8,6 +8,8 @@ from ngramstore.core import kernels
 from ngramstore.core.threads import can_start_python
 
 _SECONDS_BETWEEN_LOOKS = 0.05
+COMPILED = threading.Event()
+"""Set once no kernel can stall a call."""
 
 
 def warm_up(stop: threading.Event) -> None:
@@ -42,6 +44,8 @@ def compile_kernels(stop: threading.Event) -> None:
         if not stop.is_set():
             kernel.run = compiled(kernel.function, kernel.parallel)
     kernels.Kernel.compiling = True
+    if not stop.is_set():
+        COMPILED.set()
 
 
 if __name__ == "__main__":
