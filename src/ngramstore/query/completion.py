@@ -32,6 +32,7 @@ _NO_STEM = frozenset('.,;:!?"“”‘«»()')
 _NO_BANS = view(np.zeros(0, np.uint8))
 _STEPS_PER_WORD = 30
 _MOST_SHORTLISTED = 400
+_MOST_STEM_TOKENS = 2
 _MOST_HIDDEN = 40
 """The code points of colour codes that a stem may have within it."""
 
@@ -46,7 +47,7 @@ class Request(NamedTuple):
 
 class Typed(NamedTuple):
     tokens: list[str]
-    """Of the sentence so far."""
+    """Of the sentence so far, or of more of its end than a prefix has."""
     stem: str
     start: int
 
@@ -96,7 +97,7 @@ def _rank_groups(d: Distribution, words: Ints, ring: Ints, hidden: Bytes, min_co
 
 
 def complete(blend: Blend, text: str, request: Request) -> Completion:
-    typed = _typed(blend.tokenizer, text)
+    typed = _typed(blend.tokenizer, text, blend.order)
     next_word = predictor(blend, Recipe(request.smoothing))
     context = find_context(blend, typed.tokens, blend.order - 1)
     for index in () if blend.is_whole else blend.indexes:
@@ -152,14 +153,14 @@ def _suggestions(next_word: Predictor, words: Ints, request: Request) -> tuple[S
     return tuple(found)
 
 
-def _typed(tokenizer: Tokenizer, sent: str) -> Typed:
+def _typed(tokenizer: Tokenizer, sent: str, order: int) -> Typed:
     text = clean(normalise(sent).rpartition("\n")[2])
     if tokenizer.kind == "chars":
         return Typed(tokenizer.prefix(text), "", len(sent))
     if tokenizer.kind == "words":
         text += " " * (text[-1:] in _NO_STEM)
         text = text[([0, *sentence_ends(text + "A" * text[-1:].isspace())])[-1] :]
-    tokens = tokenizer.tokens(text)
+    tokens = tokenizer.tokens(" ".join(text.split()[-(order + _MOST_STEM_TOKENS) :]))
     if not tokens or text[-1].isspace() or is_spaceless(text[-1]):
         return Typed(tokens, "", len(sent))
     # In "don'" and "well-", the mark that was just typed is part of the word to come.
