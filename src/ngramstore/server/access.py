@@ -1,5 +1,6 @@
 """Who may ask, and for what."""
 
+from functools import lru_cache
 from hmac import compare_digest
 
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -7,6 +8,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ngramstore.server.options import TOKEN_VARIABLE, ServerOptions, host_name, is_loopback
 from ngramstore.server.responses import Refusal, failure
 from ngramstore.server.verbs import VERBS, Verb
+
+_HOSTS_KEPT = 8
 
 
 class OwnSiteOnly:
@@ -17,6 +20,10 @@ class OwnSiteOnly:
         self._origins = options.cors
         self._names = {"localhost", options.host.lower(), *map(host_name, options.allow_host)} - {""}
         self._takes_any_name = not (is_loopback(options.host) or options.allow_host)
+        self._answers_to = lru_cache(_HOSTS_KEPT)(self._is_own)
+
+    def _is_own(self, host: str) -> bool:
+        return self._takes_any_name or (name := host_name(host)) in self._names or is_loopback(name)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(dict(scope["headers"])) if scope["type"] == "http" else None
@@ -24,7 +31,8 @@ class OwnSiteOnly:
 
     def _refusal(self, headers: dict[bytes, bytes]) -> Refusal | None:
         host = headers.get(b"host", b"").decode("latin-1").lower()
-        if not (self._takes_any_name or (name := host_name(host)) in self._names or is_loopback(name)):
+        if not self._answers_to(host):
+            name = host_name(host)
             return Refusal(403, f"this server does not answer to the name {name!r}; start it with --allow-host NAME")
         if b"origin" in headers and "*" not in self._origins:
             origin = headers[b"origin"].decode("latin-1").lower()
