@@ -1,6 +1,7 @@
 """The jobs that have a speed target, each as a ratio to something measured in the same run."""
 
 import gc
+import hashlib
 import random
 import sqlite3
 
@@ -106,6 +107,9 @@ def learn(work):
     if work.large:
         databases.append(work.model("sqlite", work.large, "vacuumed"))
         command(databases[-1], "db", "vacuum")
+    for db in databases:  # or the system would still have one in its file cache, and have dropped another
+        with open(db, "rb") as file:
+            hashlib.file_digest(file, "sha256")
     stores = [Store(db, vacuum=False) for db in databases]
     models = [store.model() for store in stores]
     times = in_turns(len(sentences), *(lambda run, m=m: call(m.learn, sentences[run], tags=["timed"]) for m in models))
