@@ -1,5 +1,6 @@
 """Spares Typer the conversion of values that need none, since it loads Pydantic for that: a fifth of a short run."""
 
+from inspect import unwrap
 from typing import Any, get_type_hints
 
 from typer.core import TyperCommand, TyperGroup
@@ -28,7 +29,7 @@ class _IfNeeded:
 
 
 def _convert_only_if_needed(command: Any, context: Any) -> None:
-    kinds = get_type_hints(command.callback) if command.callback else {}
+    kinds = get_type_hints(unwrap(command.callback)) if command.callback else {}
     for parameter in command.get_params(context):
         parameter.get_runtime_param = _IfNeeded(parameter, kinds.get(parameter.name))
 
