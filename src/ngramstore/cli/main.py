@@ -137,6 +137,9 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Under PYTHONUNBUFFERED, the rest of a write that Ctrl-Z had broken off would be dropped.
+    if sys.stdout and isinstance(sys.stdout.buffer, io.FileIO):
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(sys.stdout.buffer), line_buffering=True)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

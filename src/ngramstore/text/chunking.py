@@ -54,8 +54,10 @@ class Chunker:
 
 def serve() -> None:
     """Answer each list of blocks on standard input with its chunks, until there is no more."""
-    requests, answers = sys.stdin.buffer, sys.stdout.buffer
+    requests = sys.stdin.buffer
     chunker = Chunker(*pickle.load(requests))
-    while requests.peek(1):  # type: ignore[union-attr]
-        pickle.dump(chunker.chunks(pickle.load(requests)), answers)
-        answers.flush()
+    # Under PYTHONUNBUFFERED, sys.stdout would drop the rest of a write that a pause had broken off.
+    with open(sys.stdout.fileno(), "wb") as answers:
+        while requests.peek(1):  # type: ignore[union-attr]
+            pickle.dump(chunker.chunks(pickle.load(requests)), answers)
+            answers.flush()
