@@ -1,9 +1,7 @@
 """The program: its list of commands, and the one place where errors become messages and exit statuses."""
 
 import gc
-import io
 import logging
-import os
 import signal
 import sys
 from collections.abc import Iterator, Mapping
@@ -16,7 +14,7 @@ from ngramstore import ArgumentError, NgramstoreError, __version__
 from ngramstore.cli import options  # noqa: F401 (loads the slow libraries before main() takes over Ctrl-C)
 from ngramstore.cli.conversion import Command, Group
 from ngramstore.cli.groups import expanded
-from ngramstore.cli.output import notify
+from ngramstore.cli.output import discard_output, notify, prepare_streams
 from ngramstore.errors import Message
 
 _STATUS_INTERRUPTED = 130
@@ -81,7 +79,7 @@ class _Commands(Group):
             result = super().invoke(ctx)
             sys.stdout.flush()
         except BrokenPipeError:  # as in `| head`: the reader has all that it wants
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard_output()
             return None
         return result
 
@@ -96,7 +94,7 @@ app = typer.Typer(cls=_Commands, pretty_exceptions_enable=False, rich_markup_mod
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"ngramstore {__version__}")
+        print(f"ngramstore {__version__}", flush=True)
         raise typer.Exit
 
 
@@ -137,12 +135,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    # Under PYTHONUNBUFFERED, the rest of a write that Ctrl-Z had broken off would be dropped.
-    if sys.stdout and isinstance(sys.stdout.buffer, io.FileIO):
-        sys.stdout = io.TextIOWrapper(io.BufferedWriter(sys.stdout.buffer), line_buffering=True)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    prepare_streams()
     heard = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
     try:
         for number in heard:
@@ -152,5 +145,9 @@ def main() -> None:
         status = _STATUS_INTERRUPTED
     for number in heard:
         signal.signal(number, signal.SIG_DFL)
+    try:
+        sys.stdout.flush()
+    except OSError:  # which has been reported, and would be again as the interpreter ends
+        discard_output()
     gc.freeze()  # spares the interpreter a last sweep of all that was imported
     sys.exit(status)

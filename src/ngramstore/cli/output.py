@@ -1,6 +1,8 @@
 """Results go to standard output; progress, notices and errors to standard error."""
 
+import io
 import math
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -41,6 +43,21 @@ def show_sentences(sentences: Iterable[str], json: bool) -> None:
 
 def show(line: str) -> None:
     print(printable(line))
+
+
+def prepare_streams() -> None:
+    if sys.stdout is None:  # as after `>&-`
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    elif isinstance(sys.stdout.buffer, io.FileIO):
+        # Under PYTHONUNBUFFERED, the rest of a write that Ctrl-Z had broken off would be dropped.
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(sys.stdout.buffer), line_buffering=True)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def discard_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def notify(message: str) -> None:

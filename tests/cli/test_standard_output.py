@@ -1,4 +1,4 @@
-"""A process that is paused in the middle of a write to a pipe, as by Ctrl-Z, goes on where it was."""
+"""Standard output that is full, or closed, or whose writer is paused in mid-write, as by Ctrl-Z."""
 
 import os
 import pickle
@@ -17,7 +17,7 @@ from ngramstore.text.chunking import Chunker
 from tests.corpora import as_text, zipf_lines
 from tests.servers import wait_until
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no signal that pauses")
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals or devices")
 
 
 def output_after_a_pause(arguments, given=b""):
@@ -35,15 +35,28 @@ def output_after_a_pause(arguments, given=b""):
         return output.read()
 
 
-def test_an_export_is_whole(sqlite):
+def test_a_paused_export_is_whole(sqlite):
     with Store(sqlite) as store:
         store.model(create=True).learn(as_text(zipf_lines(3000)))
     arguments = ["-m", "ngramstore", "export", "--format", "arpa", "--db", sqlite]
     assert output_after_a_pause(arguments) == subprocess.check_output([sys.executable, *arguments])
 
 
-def test_a_workers_answer_is_whole():
+def test_a_paused_workers_answer_is_whole():
     blocks = list(text_blocks([as_text(zipf_lines(60_000))], "lines"))
     arguments = Settings(4, "words", False), 1 << 26
     answer = output_after_a_pause(["-c", _PROGRAM, *sys.path], pickle.dumps(arguments) + pickle.dumps(blocks))
     assert pickle.loads(answer) == Chunker(*arguments).chunks(blocks)
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize(
+    ("redirection", "status", "said"), [(">&-", 0, ""), (">/dev/full", 1, "error: No space left on device\n")]
+)
+def test_output_that_goes_nowhere_gives_no_traceback(sqlite, monkeypatch, unbuffered, redirection, status, said):
+    with Store(sqlite) as store:
+        store.model(create=True).learn("A dog.")
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    command = ["sh", "-c", f'"$@" {redirection}', "sh", sys.executable, "-m", "ngramstore", "top", "--db", sqlite]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (status, said)
