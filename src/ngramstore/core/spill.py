@@ -1,5 +1,6 @@
 """Bytes that are set aside to be read later: in memory at first, and then in a file with no name."""
 
+import os
 import pickle
 import tempfile
 import threading
@@ -10,6 +11,8 @@ import numpy as np
 
 from ngramstore.core.arrays import Array
 from ngramstore.core.mapped import no_temporary_space
+
+_MOST_READ_AT_ONCE = 1 << 30
 
 
 class Extent(NamedTuple):
@@ -55,6 +58,9 @@ class Spill:
             return Extent(self._size - len(raw), len(raw))
 
     def get(self, extent: Extent) -> bytes:
+        # A large count makes very many small reads, and its threads should not take turns at them.
+        if self._size > self._in_memory and extent.size < _MOST_READ_AT_ONCE and hasattr(os, "pread"):
+            return os.pread(self._file.fileno(), extent.size, extent.offset)
         with self._lock:
             self._file.seek(extent.offset)
             return self._file.read(extent.size)
