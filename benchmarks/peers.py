@@ -11,6 +11,7 @@ KENLM_PROGRAMS = all(map(shutil.which, ("lmplz", "build_binary", "query")))
 
 def kenlm_build(tokens, order=4, *options):
     """Leaves the model beside the tokens, as .arpa and .binary."""
+    timing.into_file_cache([tokens])
     estimate = f'lmplz -o {order} -S 1G -T "$1.tmp" {shlex.join(options)} < "$1" > "$1.arpa"'
     script = f'{estimate} && build_binary "$1.arpa" "$1.binary"'
     return timing.process("sh", "-c", script, "sh", tokens)

@@ -1,7 +1,6 @@
 """The jobs that have a speed target, each as a ratio to something measured in the same run."""
 
 import gc
-import hashlib
 import random
 import sqlite3
 
@@ -9,7 +8,7 @@ import psycopg
 
 from benchmarks import peers
 from benchmarks.report import Result
-from benchmarks.timing import call, command, in_turns, median
+from benchmarks.timing import call, command, in_turns, into_file_cache, median
 from ngramstore import Store
 from ngramstore.text.tokens import Tokenizer
 
@@ -19,6 +18,7 @@ def ingest(work):
     for size, folder in work.sets.items():
 
         def ours(_, folder=folder):
+            into_file_cache(folder.iterdir())
             return command(work.empty("sqlite", "ingest"), "ingest", folder)
 
         job, tokens, runs = f"Ingest {size} MB", work.tokenised(folder), work.runs if size <= 100 else 1
@@ -26,6 +26,7 @@ def ingest(work):
             [times[size]] = in_turns(runs, ours)
             continue
         times[size], theirs = in_turns(runs, ours, lambda _, tokens=tokens: peers.kenlm_build(tokens))
+        times[size] = median([times[size], *map(ours, range(runs, work.runs))])  # only KenLM is spared its turns
         work.built[size], must = theirs, {10: 1.2, 100: 1.7, 500: 1.5}.get(size)
         yield Result(job, times[size].seconds, "KenLM", theirs.seconds, must, 2.5 if size >= 100 else 2)
         if size >= 100:
@@ -107,9 +108,7 @@ def learn(work):
     if work.large:
         databases.append(work.model("sqlite", work.large, "vacuumed"))
         command(databases[-1], "db", "vacuum")
-    for db in databases:  # or the system would still have one in its file cache, and have dropped another
-        with open(db, "rb") as file:
-            hashlib.file_digest(file, "sha256")
+    into_file_cache(databases)
     stores = [Store(db, vacuum=False) for db in databases]
     models = [store.model() for store in stores]
     times = in_turns(len(sentences), *(lambda run, m=m: call(m.learn, sentences[run], tags=["timed"]) for m in models))

@@ -1,5 +1,6 @@
 """Timing of processes and calls."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -45,6 +46,15 @@ def process(*command):
 
 def command(db, *arguments):
     return process(*OUR_PROGRAM, *arguments, "--db", db)
+
+
+def into_file_cache(paths):
+    """Or one side of a ratio might still be there, and the other not. Earlier jobs' writes are finished too."""
+    for path in paths:
+        with open(path, "rb") as file:
+            while file.read(1 << 20):
+                pass
+    os.sync()
 
 
 def call(function, *arguments, **keywords):
