@@ -10,16 +10,17 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from operator import itemgetter
 from typing import Self
 
 import numpy as np
 
-from ngramstore.core.arrays import Array
+from ngramstore.core.arrays import Array, with_room
 from ngramstore.core.counting import BYTES_PER_WORD, in_text_order, joined, sentence_ids
 from ngramstore.core.memory import Budget
-from ngramstore.core.rows import NumberedRows
+from ngramstore.core.rows import CountedRows, NumberedRows
 from ngramstore.core.smoothing import Totals, tally
 from ngramstore.core.sorting import sort_by_tokens
 from ngramstore.core.spill import Extent, Spill
@@ -28,7 +29,8 @@ from ngramstore.core.vocabulary import BOS, EOS, Vocabulary
 from ngramstore.results import Progress
 
 _PART_RECORDS = 1 << 17  # these stay in the processor's cache while they are sorted
-_MOST_PARTS = 2000
+_MOST_PARTS = 400
+"""Each part is read from every run, so with ever more of both the reads would grow as the square."""
 _RUN_RECORDS = 1 << 20
 _SAMPLES_PER_PART = 16
 
@@ -58,8 +60,8 @@ class FullCount:
     def _spill(self) -> Spill:
         return self._stack.enter_context(Spill(self._budget.spool))
 
-    def rows(self, bounded: bool = False) -> Iterator[NumberedRows]:
-        """Reads all the text at once, and returns the bigrams, then each longer length, and last the unigrams.
+    def rows(self, bounded: bool = False) -> CountedRows:
+        """Reads all the text at once. The rows are counted as they are taken.
 
         If `bounded`, it stops reading when the vocabulary outgrows the budget, and leaves the rest `uncounted`.
         """
@@ -67,7 +69,7 @@ class FullCount:
         windows, samples = self._number(ids, self._budget.vocabulary if bounded else math.inf)
         runs = self._deal(ids, windows, self._bounds(samples)) if self._order > 1 and windows else None
         ids.close()
-        return self._counted(runs)
+        return CountedRows(partial(self._counted, runs))
 
     def _number(self, ids: Spill, room: float) -> tuple[list[Extent], Array]:
         """Returns where each window of whole sentences is, and some of the text's bigrams."""
@@ -84,9 +86,9 @@ class FullCount:
             windows.append(extent)
             chosen = np.arange(-done % stride, len(numbers) - 1, stride)
             samples.append(np.array([numbers[chosen], numbers[chosen + 1]]))
-            counted = np.bincount(numbers, minlength=len(vocabulary))
-            counted[: len(frequencies)] += frequencies
-            frequencies, done = counted, done + len(numbers)
+            frequencies = with_room(frequencies, len(vocabulary))
+            np.add.at(frequencies, numbers, 1)
+            done += len(numbers)
             self._progress("numbering", done, self._size)
             cost += sum(BYTES_PER_WORD + 2 * len(word) for word in vocabulary.words[known:])
             if cost > room:
@@ -96,8 +98,8 @@ class FullCount:
         self._spellings, self._ranks = in_text_order(vocabulary.words)
         self._bos, self._eos = self._ranks[:2].tolist()
         self._bits = len(self._ranks).bit_length()
-        self._frequencies = np.zeros_like(frequencies)
-        self._frequencies[self._ranks] = frequencies
+        self._frequencies = np.zeros(len(self._ranks), np.int64)
+        self._frequencies[self._ranks] = frequencies[: len(self._ranks)]
         return windows, self._ranks.take(np.concatenate(samples, axis=1))
 
     def _bounds(self, samples: Array) -> Array:
@@ -143,26 +145,28 @@ class FullCount:
         self._records = records
         return records_of
 
-    def _counted(self, records_of: Callable[[int], Iterator[Array]] | None) -> Iterator[NumberedRows]:
-        """Bigrams go out as each part is sorted. Longer n-grams wait their turn in a spill."""
+    def _counted(self, records_of: Callable[[int], Iterator[Array]] | None, by_length: bool) -> Iterator[NumberedRows]:
+        """Bigrams go out as each part is sorted. With `by_length`, longer n-grams wait their turn in a spill."""
         continuations = np.zeros(len(self._ranks), np.int64)
         longer, waiting = self._spill(), []
 
-        def count_part(part: int) -> tuple[NumberedRows, list[tuple[int, Extent]], list[Array]]:
+        def count_part(part: int) -> tuple[list[NumberedRows], list[tuple[int, Extent]], list[Array]]:
             assert records_of
             found = self._count(*self._gather(records_of(part)))
-            tables = [np.vstack([rows.tokens, rows.counts, rows.continuations], dtype=np.int32) for rows in found[1:]]
-            return found[0], [(len(table), longer.put(table)) for table in tables], list(map(self._tally, found))
+            ready, later = (found[:1], found[1:]) if by_length else (found, [])
+            tables = [np.vstack([rows.tokens, rows.counts, rows.continuations], dtype=np.int32) for rows in later]
+            return ready, [(len(table), longer.put(table)) for table in tables], list(map(self._tally, found))
 
         parts = range(self._parts if records_of else 0)
         counted = map_ahead(count_part, parts, self._threads if len(parts) > 1 else 0, 2 * self._threads)
-        for part, (bigrams, extents, tallies) in enumerate(counted, 1):
+        for part, (ready, extents, tallies) in enumerate(counted, 1):
             waiting += extents
-            np.add.at(continuations, bigrams.tokens[1], 1)
+            np.add.at(continuations, ready[0].tokens[1], 1)
             for n, change in enumerate(tallies, 2):
                 self.totals[n - 1] = Totals(*(change + self.totals[n - 1]).tolist())
             self._progress("counting", part, len(parts))
-            yield from bigrams.batches()
+            for rows in ready:
+                yield from rows.batches()
         if records_of:
             self._records.close()
 
@@ -175,7 +179,7 @@ class FullCount:
             if extent.size
         )
         rest = (NumberedRows(table[:-2], table[-2], table[-1], self._spellings) for table in tables)
-        done, total = 0, sum(totals.ngrams for totals in self.totals[2:]) + len(words)
+        done, total = 0, sum(totals.ngrams for totals in self.totals[2:] if by_length) + len(words)
         for rows in chain(rest, [unigrams]):
             for batch in rows.batches():
                 done += len(batch.counts)

@@ -1,6 +1,6 @@
 """N-grams on their way to the count table."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import compress
 from typing import NamedTuple
 
@@ -60,3 +60,18 @@ class NumberedRows(NamedTuple):
         distinct = map(" ".join, zip(*self.spellings.take(tokens[:, new]).tolist(), strict=True))
         prefixes: list[str] = np.fromiter(distinct, object).take(new.cumsum() - 1).tolist()
         return prefixes
+
+
+class CountedRows:
+    """The rows of a full count, which can be taken once. Those of one length always come in key order."""
+
+    def __init__(self, count: Callable[[bool], Iterator[NumberedRows]]) -> None:
+        self._count = count
+
+    def __iter__(self) -> Iterator[NumberedRows]:
+        """The bigrams, then each longer length, and last the unigrams."""
+        return self._count(True)
+
+    def interleaved(self) -> Iterator[NumberedRows]:
+        """The lengths take turns, which spares the longer ones a temporary file."""
+        return self._count(False)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 from ngramstore.core.arrays import Array
-from ngramstore.core.rows import CountRows, NumberedRows
+from ngramstore.core.rows import CountedRows, CountRows, NumberedRows
 
 Batches = Iterable[CountRows | NumberedRows]
 LARGE_RECOUNT = 800_000
@@ -21,6 +21,6 @@ Planner = Callable[[CountRows], Addition]
 class CountWriter(Protocol):
     def load(self, batches: Batches) -> None: ...
 
-    def load_counted(self, batches: Iterable[NumberedRows], size: int) -> None: ...
+    def load_counted(self, rows: CountedRows, size: int) -> None: ...
 
     def adding(self, stamp: int | None) -> AbstractContextManager[Planner]: ...

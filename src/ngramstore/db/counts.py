@@ -1,10 +1,10 @@
 """Reads and writes the count table. These are the hot statements, so they are plain SQL on the driver's connection."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from ngramstore.core.rows import NumberedRows
+from ngramstore.core.rows import CountedRows
 from ngramstore.db.connection import Connection, Row
 from ngramstore.db.count_writer import Batches, CountWriter, Planner
 from ngramstore.db.sqlite_counts import SqliteCountWriter
@@ -85,9 +85,9 @@ class CountTable:
         """Insert rows that are known to be new. Making the batches must not use this connection."""
         self._writer().load(batches)
 
-    def load_counted(self, batches: Iterable[NumberedRows], size: int) -> None:
+    def load_counted(self, rows: CountedRows, size: int) -> None:
         """The same for the rows of one full count of `size` tokens."""
-        self._writer().load_counted(batches, size)
+        self._writer().load_counted(rows, size)
 
     def adding(self, stamp: int | None = None) -> AbstractContextManager[Planner]:
         """For additions that have no row in common.

@@ -1,13 +1,12 @@
 """Writes one model's rows of the count table on Postgres or Citus."""
 
-from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 import numpy as np
 
 from ngramstore.core.arrays import Array
-from ngramstore.core.rows import CountRows, NumberedRows
+from ngramstore.core.rows import CountedRows, CountRows, NumberedRows
 from ngramstore.core.threads import map_ahead
 from ngramstore.db.connection import Connection
 from ngramstore.db.count_writer import BATCHES_AHEAD, Batches, Planner
@@ -31,8 +30,8 @@ class PostgresCountWriter:
             for text in map_ahead(as_text, batches, 1, BATCHES_AHEAD):
                 copy.write(text)
 
-    def load_counted(self, batches: Iterable[NumberedRows], size: int) -> None:
-        self.load(batches)
+    def load_counted(self, rows: CountedRows, size: int) -> None:
+        self.load(rows)
 
     def adding(self, stamp: int | None) -> AbstractContextManager[Planner]:
         return nullcontext(lambda rows: partial(self._add, rows))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ngramstore.core.arrays import Array
-from ngramstore.core.rows import CountRows, NumberedRows
+from ngramstore.core.rows import CountedRows, CountRows, NumberedRows
 from ngramstore.core.threads import map_ahead
 from ngramstore.db.connection import Connection
 from ngramstore.db.count_writer import BATCHES_AHEAD, LARGE_RECOUNT, Batches, Planner
@@ -89,11 +89,12 @@ class SqliteCountWriter:
             for statement in statements:
                 self._connection.driver.execute(*statement)
 
-    def load_counted(self, batches: Iterable[NumberedRows], size: int) -> None:
+    def load_counted(self, rows: CountedRows, size: int) -> None:
+        batches: Batches = rows
         if size >= LARGE_RECOUNT:
             self._connection.expect_large_write()
             if isinstance(self._connection, Draft):
-                batches = self._connection.fill_counts(self._id, batches)
+                batches = self._connection.fill_counts(self._id, rows)
         self.load(batches)
 
     @contextmanager

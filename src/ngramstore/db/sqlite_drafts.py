@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ngramstore.core.mapped import no_temporary_space
-from ngramstore.core.rows import NumberedRows
+from ngramstore.core.rows import CountedRows, NumberedRows
 from ngramstore.db.connection import PAGE_ROWS, Overtaken, Row
 from ngramstore.db.sqlite import PAGE_BYTES, SqliteConnection
 
@@ -51,11 +51,11 @@ class Draft(SqliteConnection):
         yield from super().pages(sql, parameters, size)
         self._open_cursors -= 1
 
-    def fill_counts(self, model: int, batches: Iterable[NumberedRows]) -> Iterable[NumberedRows]:
+    def fill_counts(self, model: int, rows: CountedRows) -> Iterable[NumberedRows]:
         """Write the count table's pages ourselves, if it is empty. Returns the rows that are still to be inserted."""
         # While a cursor is open, SQLite goes on trusting its cache of the file.
         if self._open_cursors or not _is_plain(self) or self.rows("SELECT 1 FROM ngramstore_ngrams LIMIT 1"):
-            return batches
+            return rows
         from ngramstore.db.sqlite_tree import Tree
 
         self.rows("COMMIT")
@@ -63,7 +63,7 @@ class Draft(SqliteConnection):
             self.rows("VACUUM")
         [(root,)] = self.rows("SELECT rootpage FROM sqlite_master WHERE name = 'ngramstore_ngrams'")
         tree = Tree(self._descriptor, root)
-        tree.fill(model, batches)
+        tree.fill(model, rows.interleaved())
         self.rows("BEGIN")
         assert self.size_on_disk() == os.fstat(self._descriptor).st_size
         return tree.leftovers

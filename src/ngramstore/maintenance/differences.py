@@ -1,6 +1,6 @@
 """Compares a model's rows with a recount, in key order and in bounded memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ def _as_rows(batch: NumberedRows) -> tuple[int, list[Row]]:
     return n, list(zip(prefixes, words, counts.tolist(), continuations.tolist(), strict=True))
 
 
-def differences(table: CountTable, recounted: Iterator[NumberedRows], order: int) -> Iterator[Difference]:
+def differences(table: CountTable, recounted: Iterable[NumberedRows], order: int) -> Iterator[Difference]:
     unseen = set(range(1, order + 1))
     for n, batches in groupby(map_ahead(_as_rows, recounted, 1, _BATCHES_AHEAD), key=lambda batch: batch[0]):
         unseen.remove(n)
