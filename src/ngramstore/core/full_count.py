@@ -8,8 +8,8 @@
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain
 from operator import itemgetter
@@ -21,6 +21,7 @@ from ngramstore.core.arrays import Array, with_room
 from ngramstore.core.counting import BYTES_PER_WORD, in_text_order, joined, sentence_ids
 from ngramstore.core.memory import Budget
 from ngramstore.core.rows import CountedRows, NumberedRows
+from ngramstore.core.runs import Runs
 from ngramstore.core.smoothing import Totals, tally
 from ngramstore.core.sorting import sort_by_tokens
 from ngramstore.core.spill import Extent, Spill
@@ -107,16 +108,15 @@ class FullCount:
         keys = np.sort(_bigram_keys(*samples[:, samples[0] != self._eos]))
         return np.unique(keys[_SAMPLES_PER_PART::_SAMPLES_PER_PART])
 
-    def _deal(self, ids: Spill, windows: list[Extent], bounds: Array) -> Callable[[int], Iterator[Array]]:
-        """Returns a function that gives a part's records, run by run."""
-        records, width = self._spill(), self._order + 1
-        self._parts = len(bounds) + 1
+    def _deal(self, ids: Spill, windows: list[Extent], bounds: Array) -> Runs:
+        width = self._order + 1
+        runs = self._stack.enter_context(closing(Runs(len(bounds) + 1, width, self._budget.spool)))
         # Most first tokens lie in one part, and need no search.
         firsts = np.arange(len(self._ranks) + 1, dtype=np.int64) << 32
         part_of = bounds.searchsorted(firsts, side="right").astype(np.uint16 if len(bounds) < 1 << 16 else np.int32)
         is_split = part_of[:-1] != bounds.searchsorted(firsts[1:] - 1, side="right")
 
-        def run_of(window: Extent) -> Array:
+        def deal(window: Extent) -> Extent:
             tokens = np.concatenate(
                 [[self._eos], self._ranks.take(ids.ints(window)), [self._eos] * width], dtype=np.int32
             )
@@ -127,39 +127,30 @@ class FullCount:
                 _bigram_keys(tokens[1:][places[split]], tokens[2:][places[split]]), "right"
             )
             as_one = np.ndarray(len(tokens) - width, f"V{4 * width}", tokens, strides=(4,))
-            offset = records.put(as_one[places.take(parts.argsort(kind="stable"))]).offset
-            ends: Array = offset + 4 * width * np.append(0, np.bincount(parts, minlength=self._parts).cumsum())
-            return ends
+            runs.put(as_one[places.take(parts.argsort(kind="stable"))], np.bincount(parts, minlength=runs.parts))
+            return window
 
-        runs = []
-        for window, run in zip(windows, map_ahead(run_of, windows, self._threads, self._threads + 1), strict=True):
-            runs.append(run)
+        for window in map_ahead(deal, windows, self._threads, self._threads + 1):
             self._progress("sorting", (window.offset + window.size) // 4, self._size)
-        edges = np.array(runs).T
+        return runs
 
-        def records_of(part: int) -> Iterator[Array]:
-            for start, end in zip(edges[part].tolist(), edges[part + 1].tolist(), strict=True):
-                if end > start:
-                    yield records.ints(Extent(start, end - start)).reshape(-1, width)
-
-        self._records = records
-        return records_of
-
-    def _counted(self, records_of: Callable[[int], Iterator[Array]] | None, by_length: bool) -> Iterator[NumberedRows]:
+    def _counted(self, runs: Runs | None, by_length: bool) -> Iterator[NumberedRows]:
         """Bigrams go out as each part is sorted. With `by_length`, longer n-grams wait their turn in a spill."""
         continuations = np.zeros(len(self._ranks), np.int64)
         longer, waiting = self._spill(), []
 
         def count_part(part: int) -> tuple[list[NumberedRows], list[tuple[int, Extent]], list[Array]]:
-            assert records_of
-            found = self._count(*self._gather(records_of(part)))
+            assert runs
+            found = self._count(*self._gather(runs.records_of(part)))
             ready, later = (found[:1], found[1:]) if by_length else (found, [])
             tables = [np.vstack([rows.tokens, rows.counts, rows.continuations], dtype=np.int32) for rows in later]
             return ready, [(len(table), longer.put(table)) for table in tables], list(map(self._tally, found))
 
-        parts = range(self._parts if records_of else 0)
+        parts = range(runs.parts if runs else 0)
         counted = map_ahead(count_part, parts, self._threads if len(parts) > 1 else 0, 2 * self._threads)
         for part, (ready, extents, tallies) in enumerate(counted, 1):
+            assert runs
+            runs.discard_before(part)
             waiting += extents
             np.add.at(continuations, ready[0].tokens[1], 1)
             for n, change in enumerate(tallies, 2):
@@ -167,8 +158,8 @@ class FullCount:
             self._progress("counting", part, len(parts))
             for rows in ready:
                 yield from rows.batches()
-        if records_of:
-            self._records.close()
+        if runs:
+            runs.close()
 
         words = np.flatnonzero((self._frequencies > 0) & (np.arange(len(self._ranks)) != self._bos))
         unigrams = NumberedRows(words[None], self._frequencies[words], continuations[words], self._spellings)
@@ -183,7 +174,7 @@ class FullCount:
         for rows in chain(rest, [unigrams]):
             for batch in rows.batches():
                 done += len(batch.counts)
-                self._progress("writing" if records_of else "counting", done, total)
+                self._progress("writing" if runs else "counting", done, total)
                 yield batch
 
     def _tally(self, rows: NumberedRows) -> Array:
