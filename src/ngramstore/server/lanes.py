@@ -112,7 +112,7 @@ class Lane:
 
     Threads that take turns at the interpreter lose more time than a completion takes. So in an idle lane one thread
     does a whole batch, and the event loop stands still for it, though never for longer than the lane's `patience`.
-    The loop does light jobs itself, since moving their data to another core's cache takes as long as they do.
+    Until that time is up it does light jobs itself, since moving their data to another core takes as long as they do.
     """
 
     def __init__(self, store: Store, threads: int, seconds: float, advice: str, patience: float = 0.0) -> None:
